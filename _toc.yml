@@ -1,0 +1,48 @@
+# Paths start from book/.
+format: jb-book
+root: index
+parts:
+  - caption: The problem
+    numbered: 1
+    chapters:
+      - file: problem/regime
+      - file: problem/teacher
+      - file: problem/activations
+  - caption: Theory
+    numbered: 1
+    chapters:
+      - file: theory/replica
+      - file: theory/denoising
+      - file: theory/universal
+      - file: theory/specialisation
+      - file: theory/transition
+  - caption: Experiments
+    numbered: 1
+    chapters:
+      - file: experiments/sampling
+      - file: experiments/gamp
+      - file: experiments/simulation
+  - caption: Beyond the paper
+    numbered: 1
+    chapters:
+      - file: beyond/diagrams
+      - file: beyond/classification
+      - file: beyond/glass
+      - file: beyond/gaussian
+      - file: beyond/outlook
+  - caption: Reference
+    chapters:
+      - file: reference/notation
+      - file: reference/equations
+      - file: reference/notes
+      - file: reference/bibliography
+  - caption: Manual
+    chapters:
+      - file: reference/headless
+      - file: reference/cli
+      - file: reference/samplers
+      - file: reference/experiments
+      - file: reference/extending
+      - file: reference/api
+      - file: reference/performance
+      - file: reference/contributing

@@ -1,0 +1,109 @@
+"""Lay out the executed chapters and the other pages as a source tree for Jupyter Book."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import yaml
+from nbformat import NotebookNode
+
+from book.tools import ROOT
+from book.tools.chapters import Page, pages
+from ewnn.plots._notebook import RECORD
+
+QUOTE = re.compile(r"\{glue:text\}`([^`]+)`")
+
+
+def config() -> dict[str, Any]:
+    """Return _config.yml, with the buttons that need a repository turned on if it names one."""
+    settings = yaml.safe_load((ROOT / "_config.yml").read_text(encoding="utf-8"))
+    published = bool(settings["repository"]["url"])
+    settings["html"] = {"use_repository_button": published, "use_issues_button": published}
+    settings["launch_buttons"] = {
+        "binderhub_url": "https://mybinder.org" if published else "",
+        "notebook_interface": "jupyterlab",
+        "colab_url": "",
+    }
+    return settings
+
+
+def newcommands(macros: dict[str, Any]) -> list[str]:
+    """Return MathJax's macros as LaTeX definitions."""
+    bodies = {name: body if isinstance(body, list) else [body, 0] for name, body in macros.items()}
+    return [
+        rf"\newcommand{{\{name}}}{f'[{count}]' if count else ''}{{{body}}}"
+        for name, (body, count) in bodies.items()
+    ]
+
+
+def records(notebook: NotebookNode, kind: str) -> dict[str, dict[str, str]]:
+    """Return what `ewnn.plots.quote` or `ewnn.plots.stored` (the `kind`) recorded, by name."""
+    outputs = (output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", []))
+    return {data[RECORD][kind]: data[RECORD] for data in outputs if kind in data.get(RECORD, {})}
+
+
+def fill_quotes(text: str, quotes: dict[str, dict[str, str]]) -> str:
+    """Write quoted results into prose. Unlike MyST's own glue, this reaches formulas and downloads too."""
+
+    def fill(match: re.Match[str]) -> str:
+        if match[1] not in quotes:
+            raise ValueError(f"the prose quotes {match[1]!r}, which no cell passes to plots.quote")
+        plain = quotes[match[1]]["text"]
+        in_formula = len(re.findall(r"(?<!\\)\$\$?", text[: match.start()])) % 2
+        formula = re.sub(r"^(-?[\d.]+)e\+?(-?)0*(\d+)$", r"\1\\times10^{\2\3}", plain)
+        formula = re.sub(r"^(-?)inf$", r"\1\\infty", formula)
+        if in_formula:
+            return formula.replace("%", r"\%")
+        return plain if formula == plain else f"${formula}$"
+
+    return QUOTE.sub(fill, text)
+
+
+def finished(path: Path) -> NotebookNode:
+    """Return an executed chapter, with its results written into its prose and captions."""
+    notebook = nbformat.read(path, as_version=4)
+    run = notebook.metadata.get("papermill", {})
+    if run.get("exception") or not run.get("end_time"):
+        raise ValueError("its last run failed, or did not finish")
+    quotes = records(notebook, "quote")
+    notebook.metadata["ewnn"] = {"stored_runs": list(records(notebook, "stored"))}
+    for key in ("papermill", "jupytext"):
+        notebook.metadata.pop(key, None)
+    for cell in notebook.cells:
+        for key in ("papermill", "execution"):
+            cell.metadata.pop(key, None)
+        if cell.cell_type == "markdown":
+            cell.source = fill_quotes(cell.source, quotes)
+        elif cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if RECORD not in output.get("data", {})]
+            for options in cell.metadata.get("mystnb", {}).values():
+                for key in {"caption", "alt"} & set(options if isinstance(options, dict) else ()):
+                    options[key] = fill_quotes(options[key], quotes)
+    return notebook
+
+
+def stage(chosen: Sequence[Page], notebooks: Path, tree: Path) -> None:
+    """Fill `tree` like book/ with the chosen pages, taking each chapter from its run in `notebooks`."""
+    shutil.rmtree(tree, ignore_errors=True)
+    shutil.copytree(ROOT / "book", tree, ignore=shutil.ignore_patterns("*.md", "*.ipynb", "tools", ".*"))
+    for page in chosen:
+        if not page.is_chapter:
+            shutil.copy(page.source, tree / f"{page.path}.md")
+            continue
+        try:
+            nbformat.write(finished(page.executed(notebooks)), tree / f"{page.path}.ipynb")
+        except (ValueError, FileNotFoundError) as problem:
+            raise ValueError(f"cannot use the chapter {page.name}: {problem}") from None
+
+    if list(chosen) == pages():
+        toc = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))
+    else:
+        bibliography = "" if "bibliography" in [page.name for page in chosen] else "```{bibliography}\n```\n"
+        (tree / "preview.md").write_text(f"# Preview\n\n{bibliography}", encoding="utf-8")
+        entries = [{"file": page.path} for page in chosen]
+        toc = {"format": "jb-book", "root": "preview", "options": {"numbered": 1}, "chapters": entries}
+    for name, content in (("_toc.yml", toc), ("_config.yml", config())):
+        (tree / name).write_text(yaml.safe_dump(content), encoding="utf-8")

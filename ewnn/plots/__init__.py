@@ -1,0 +1,19 @@
+"""The book's figures: one style, the drawings that chapters share, and helpers for notebooks."""
+
+from ewnn.plots._curves import branches, learning_curve, points
+from ewnn.plots._notebook import quote, stored, table
+from ewnn.plots._style import COLOURS, GREY, LABELS, PHASE_COLOURS, use_style
+
+__all__ = [
+    "COLOURS",
+    "GREY",
+    "LABELS",
+    "PHASE_COLOURS",
+    "branches",
+    "learning_curve",
+    "points",
+    "quote",
+    "stored",
+    "table",
+    "use_style",
+]
