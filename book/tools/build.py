@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from book.tools import vendor
+from book.tools import downloads, vendor
 from book.tools.chapters import Page
 from book.tools.stage import stage
 
@@ -39,7 +39,9 @@ def _sphinx(builder: str, chosen: Sequence[Page], notebooks: Path, out: Path, st
 
 def html(chosen: Sequence[Page], notebooks: Path, out: Path, *, strict: bool = True) -> Path:
     """Build `out`/html, with warnings as errors if `strict`."""
-    return _sphinx("html", chosen, notebooks, out, strict)
+    site = _sphinx("html", chosen, notebooks, out, strict)
+    downloads.prepare(site)
+    return site
 
 
 def pdf(chosen: Sequence[Page], notebooks: Path, out: Path) -> Path:

@@ -27,8 +27,7 @@ def quote(name: str, value: Any, spec: str = ".3g") -> None:
     """
     value = np.asarray(value).item()
     text = value if isinstance(value, str) else format(value, spec)
-    # JSON has no infinity, so the value travels as text.
-    display({RECORD: {"quote": name, "text": text, "value": str(value)}}, raw=True)
+    display({RECORD: {"quote": name, "text": text}}, raw=True)
 
 
 def stored(data_dir: str | Path, name: str) -> Path:

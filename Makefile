@@ -1,0 +1,60 @@
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+BIN := .venv/bin
+BOOK := $(BIN)/python -m book.tools
+ENV := .venv/installed
+
+.PHONY: book test lint chapters browser validate benchmark data results lab pdf lock clean help
+
+book: chapters  ## run every chapter, and build the site in _build/html
+	$(BOOK) html
+
+test: lint browser book  ## lint, build the book, and run the tests
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --durations 10
+
+lint: $(ENV)  ## ruff and mypy
+	$(BIN)/ruff check ewnn book/tools tests
+	$(BIN)/ruff format --check ewnn book/tools tests
+	$(BIN)/mypy --explicit-package-bases ewnn book/tools
+
+chapters: $(ENV)  ## run every chapter into _build/notebooks
+	$(BOOK) run --jobs $(JOBS)
+
+browser: $(ENV)  ## find or install Chromium
+	$(BOOK).browser
+
+validate: $(ENV)  ## the slow statistical checks
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m validate --numprocesses $(JOBS)
+
+benchmark: $(ENV)  ## speed and memory against their baselines; run it on an idle machine
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/benchmarks/*.py
+
+data: $(ENV)  ## compute whichever stored runs are missing from book/data
+	for file in book/data/*.toml; do $(BIN)/ewnn run "$$file" --out "$${file%.toml}" --jobs $(JOBS) || exit; done
+
+results: chapters  ## accept the chapters' quoted results as the values that the tests expect
+	$(BOOK).results
+
+lab: $(ENV)  ## open the chapters in JupyterLab
+	$(BIN)/jupyter lab --LabApp.app_settings_dir="$(CURDIR)/book/tools/lab" book/index.md
+
+pdf: chapters  ## build _build/latex/ewnn.pdf (needs XeLaTeX)
+	$(BOOK) pdf
+
+lock:  ## pin the newest versions that pyproject.toml allows
+	$(PYTHON) -m venv --clear _build/lock
+	_build/lock/bin/pip install --quiet --upgrade setuptools --editable ".[cluster,book,test]"
+	{ head -1 requirements.txt; _build/lock/bin/pip freeze --all --exclude-editable --exclude pip; echo "-e ."; } > _build/pins
+	mv _build/pins requirements.txt
+
+clean:  ## remove _build
+	rm -rf _build
+
+help:  ## list these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1	/p' Makefile | expand -t 12
+
+$(ENV): requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ewnn needs Python 3.11 or later: make PYTHON=...")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.txt
+	touch $@
