@@ -2,4 +2,18 @@
 
 from importlib.metadata import version
 
+from ewnn._checks import ConvergenceWarning
+from ewnn.model import Activation, Channel, Data, Model, Network, Prior, Readout, generate
+
 __version__ = version("ewnn")
+__all__ = [
+    "Activation",
+    "Channel",
+    "ConvergenceWarning",
+    "Data",
+    "Model",
+    "Network",
+    "Prior",
+    "Readout",
+    "generate",
+]

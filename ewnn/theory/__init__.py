@@ -1,0 +1,1 @@
+"""The replica theory: matrix denoising, the branches of solutions, equilibrium and errors."""
