@@ -4,7 +4,7 @@ BIN := .venv/bin
 BOOK := $(BIN)/python -m book.tools
 ENV := .venv/installed
 
-.PHONY: book test lint chapters browser validate benchmark data results lab pdf lock clean help
+.PHONY: book test lint chapters browser validate benchmark data lab pdf lock clean help
 
 book: chapters  ## run every chapter, and build the site in _build/html
 	$(BOOK) html
@@ -31,9 +31,6 @@ benchmark: $(ENV)  ## speed and memory against their baselines; run it on an idl
 
 data: $(ENV)  ## compute whichever stored runs are missing from book/data
 	for file in book/data/*.toml; do $(BIN)/ewnn run "$$file" --out "$${file%.toml}" --jobs $(JOBS) || exit; done
-
-results: chapters  ## accept the chapters' quoted results as the values that the tests expect
-	$(BOOK).results
 
 lab: $(ENV)  ## open the chapters in JupyterLab
 	$(BIN)/jupyter lab --LabApp.app_settings_dir="$(CURDIR)/book/tools/lab" book/index.md
