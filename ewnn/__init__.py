@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from ewnn._checks import ConvergenceWarning
 from ewnn.model import Activation, Channel, Data, Model, Network, Prior, Readout, generate
+from ewnn.theory.denoising import MatrixDenoising
 
 __version__ = version("ewnn")
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "Channel",
     "ConvergenceWarning",
     "Data",
+    "MatrixDenoising",
     "Model",
     "Network",
     "Prior",

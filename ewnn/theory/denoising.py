@@ -1,0 +1,169 @@
+"""Matrix denoising, (80)-(83): estimate S = W^T diag(v) W / sqrt(kd) from S + Z/sqrt(snr)."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial, chebyshev
+from numpy.typing import ArrayLike
+
+from ewnn import _checks
+from ewnn.model.laws import Readout
+from ewnn.theory import spectrum
+from ewnn.theory.spectrum import MAX_SNR, Measure
+
+MIN_SNR = 1e-12  # below it, the shrinkage is lost in the rounding of x
+_DEGREE = 14
+_NARROWEST = 1e-3
+_FIRST_CUTS = (0, 0.5, 1.5, 3, 5, 8, 13, 21, 34, np.log1p(MAX_SNR))
+_NODES = (1 + chebyshev.chebpts2(_DEGREE + 1)) / 2
+_TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(2 * _NODES - 1, _DEGREE))
+_TO_POWERS = np.column_stack(
+    [
+        np.pad(Chebyshev.basis(l, domain=[0, 1]).convert(kind=Polynomial).coef, (0, _DEGREE - l))
+        for l in range(_DEGREE + 1)
+    ]
+)
+
+
+@dataclass(frozen=True)
+class _Table:
+    """f = (1 + snr) mmse_S, its slope and its integral 4 iota, as polynomials in x = ln(1 + snr)."""
+
+    cuts: np.ndarray
+    value: np.ndarray
+    slope: np.ndarray
+    integral: np.ndarray
+
+    def at(self, coefficients: np.ndarray, snr: np.ndarray) -> np.ndarray:
+        x = np.log1p(np.minimum(snr, np.finfo(float).max)).ravel()
+        return spectrum.piecewise(self.cuts, coefficients, x).reshape(snr.shape)
+
+
+@lru_cache(maxsize=256)
+def _measure(gamma: float, readout: Readout) -> Measure:
+    """The law of v/sqrt(gamma) weighted by v^2, with an empty atom at 0 for the noise."""
+    if readout.contour is not None:
+        v, weights = readout.contour
+        s, c = v / np.sqrt(gamma), np.sqrt(gamma) * weights * v
+        return Measure(np.zeros(1), np.zeros(1), np.array([s.real, s.imag, c.real, c.imag]))
+    kept = readout.probabilities > 1e-14  # a rarer value's bulk is narrower than rounding
+    v, probabilities = np.append(readout.values[kept], 0), np.append(readout.probabilities[kept], 0)
+    atoms, index = np.unique(v / np.sqrt(gamma), return_inverse=True)
+    masses = np.bincount(index, probabilities * v**2)
+    return Measure(atoms, masses / masses.sum(), np.empty((4, 0)))
+
+
+@lru_cache(maxsize=256)
+def _table(gamma: float, readout: Readout) -> _Table:
+    """Interpolate f, halving each piece until it is resolved. f is analytic except where a bulk splits."""
+    N = _measure(gamma, readout)
+    splits = np.log1p(spectrum.splittings(N))
+    cuts = np.unique(np.round([*_FIRST_CUTS, *splits[splits < _FIRST_CUTS[-1]]], 7))
+    pending, starts, rows = list(zip(cuts[:-1], cuts[1:], strict=True))[::-1], [], []
+    powers, tolerance = np.arange(_DEGREE + 1), 3e-10 if readout.contour is None else 5e-9
+    while pending:
+        low, high = pending.pop()
+        f = np.array([(1 + q) * spectrum.mmse(N, gamma, q) for q in np.expm1(low + (high - low) * _NODES)])
+        series = _TO_CHEBYSHEV @ (f - f[0])
+        if np.abs(series[-2:]).max() > tolerance * f[0] and high - low > _NARROWEST:
+            pending += [((low + high) / 2, high), (low, (low + high) / 2)]
+        else:
+            starts.append(low)
+            rows.append(np.append(f[0], (_TO_POWERS @ series / (high - low) ** powers)[1:]))
+    cuts, value = np.append(starts, cuts[-1]), np.array([*rows, f[-1] * (powers == 0)])
+    integral = value / (powers + 1)
+    areas = np.sum(integral[:-1] * np.diff(cuts)[:, None] ** (powers + 1), axis=1)
+    return _Table(
+        cuts, value, (value * powers)[:, 1:].copy(), np.c_[np.append(0, np.cumsum(areas)), integral]
+    )
+
+
+class MatrixDenoising:
+    """Denoising of S = W^T diag(v) W / sqrt(kd), seen as R = S + Z/sqrt(snr), for large d; (81).
+
+    Z is a GOE matrix with spectrum [-2, 2], and `snr` is the paper's conjugate overlap q2_hat.
+
+    Parameters
+    ----------
+    gamma : float
+        The ratio k/d, from 0.01 to 100.
+    readout : str or Readout
+        The law of v.
+
+    Notes
+    -----
+    `mmse`, `mmse_slope` and `information` take any snr from 0 to inf, as a number or an array. They read
+    one table, built on first use and shared between instances, whose relative error is about 1e-10
+    (1e-8 for a continuous law). The other methods describe one spectrum, and take one snr from 1e-12 to 1e24.
+
+    Examples
+    --------
+    >>> print(MatrixDenoising(0.5).mmse(1.0).round(6))
+    0.396949
+    """
+
+    def __init__(self, gamma: float, *, readout: str | Readout = "ones") -> None:
+        self.gamma = _checks.number("gamma", gamma, low=0.01, high=100)
+        self.readout = Readout.named(readout)
+        self._mean = np.sqrt(self.gamma) * self.readout.mean  # of S's eigenvalues
+
+    def __repr__(self) -> str:
+        return f"MatrixDenoising({self.gamma}, readout={self.readout.name!r})"
+
+    def mmse(self, snr: ArrayLike) -> np.ndarray:
+        """The error Tr(S - E[S|R])^2/d of the best estimate: 1 at snr = 0, and 4 times iota's slope."""
+        table, snr = self._lookup(snr)
+        return table.at(table.value, snr) / (1 + snr)
+
+    def mmse_slope(self, snr: ArrayLike) -> np.ndarray:
+        """The derivative of `mmse` with respect to the snr."""
+        table, snr = self._lookup(snr)
+        return (table.at(table.slope, snr) - table.at(table.value, snr)) / (1 + snr) / (1 + snr)
+
+    def information(self, snr: ArrayLike) -> np.ndarray:
+        """iota (83), the mutual information between S and R over d^2."""
+        table, snr = self._lookup(snr)
+        return np.where(np.isinf(snr), np.inf, table.at(table.integral, snr)) / 4
+
+    def edges(self, snr: float) -> np.ndarray:
+        """The ends of the bulks of R's spectrum, ascending, as an array of shape (bulks, 2).
+
+        Gaussian read-outs give a spectrum without end. It is cut where the density falls to about 1e-11.
+        """
+        N = self._noisy_measure(snr)
+        return self._mean + spectrum.eigenvalues(N, spectrum.bulks(N).ravel()).reshape(-1, 2)
+
+    def density(self, x: ArrayLike, snr: float) -> np.ndarray:
+        """The density of R's eigenvalues at x."""
+        w = self._reciprocal_stieltjes(x, snr)
+        return w.imag / np.abs(w) / np.abs(w) / np.pi
+
+    def shrink(self, x: ArrayLike, snr: float) -> np.ndarray:
+        """The best estimate's eigenvalue where R has the eigenvalue x: x - 2 Re G(x)/snr."""
+        w = self._reciprocal_stieltjes(x, snr)
+        return np.asarray(x, dtype=float) - 2 * (1 / w).real / float(snr)
+
+    def rie(self, R: ArrayLike, snr: float) -> np.ndarray:
+        """The rotationally invariant estimate of S: the symmetric matrix R with its eigenvalues shrunk."""
+        R = _checks.array("R", R)
+        if R.ndim != 2 or R.shape[0] != R.shape[1] or R.size == 0:
+            raise ValueError(f"R must be a square matrix, but has shape {R.shape}")
+        if (asymmetry := np.abs(R - R.T).max()) > 1e-5 * np.abs(R).max():
+            raise ValueError(f"R must be symmetric, but differs from its transpose by {asymmetry:.3g}")
+        eigenvalues, vectors = np.linalg.eigh(R)
+        return (vectors * self.shrink(eigenvalues, snr)) @ vectors.T
+
+    def _lookup(self, snr: ArrayLike) -> tuple[_Table, np.ndarray]:
+        snr = np.asarray(snr)
+        if snr.dtype.kind not in "iuf" or not (snr >= 0).all():
+            raise ValueError(f"snr must be a number from 0 to inf, or an array of them, not {snr}")
+        return _table(self.gamma, self.readout), snr.astype(float, copy=False)
+
+    def _noisy_measure(self, snr: float) -> Measure:
+        t = 1 / _checks.number("snr", snr, low=MIN_SNR, high=MAX_SNR)
+        return spectrum.with_noise(_measure(self.gamma, self.readout), t)
+
+    def _reciprocal_stieltjes(self, x: ArrayLike, snr: float) -> np.ndarray:
+        x, N = _checks.array("x", x), self._noisy_measure(snr)
+        return spectrum.reciprocal_stieltjes(N, (x - self._mean).ravel()).reshape(x.shape)
