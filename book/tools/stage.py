@@ -14,12 +14,13 @@ from book.tools import ROOT
 from book.tools.chapters import Page, pages
 from ewnn.plots._notebook import RECORD
 
+CONFIG = ROOT / "_config.yml"
 QUOTE = re.compile(r"\{glue:text\}`([^`]+)`")
 
 
 def config() -> dict[str, Any]:
     """Return _config.yml, with the buttons that need a repository turned on if it names one."""
-    settings = yaml.safe_load((ROOT / "_config.yml").read_text(encoding="utf-8"))
+    settings = yaml.safe_load(CONFIG.read_text(encoding="utf-8"))
     published = bool(settings["repository"]["url"])
     settings["html"] = {"use_repository_button": published, "use_issues_button": published}
     settings["launch_buttons"] = {

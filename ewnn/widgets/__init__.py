@@ -1,0 +1,16 @@
+"""Interactive figures. All but the two named ``live_`` also work on a static page, with no kernel."""
+
+from ewnn.widgets._learning import branches, explorer
+from ewnn.widgets._live import live_explorer, live_simulation
+from ewnn.widgets._theory import hermite, phase_diagram, potential, spectrum
+
+__all__ = [
+    "branches",
+    "explorer",
+    "hermite",
+    "live_explorer",
+    "live_simulation",
+    "phase_diagram",
+    "potential",
+    "spectrum",
+]

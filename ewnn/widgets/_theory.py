@@ -1,0 +1,153 @@
+"""The widgets that show one stored frame for each setting of their controls."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.polynomial import hermite_e
+from scipy.special import factorial
+
+import ewnn
+from ewnn._checks import number
+from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
+from ewnn.plots import COLOURS, GREY, PHASE_COLOURS
+from ewnn.widgets._figure import LABELS, Curve, Figure, Panel, select, span
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BLUE, RED, GREEN = COLOURS[:3]
+
+
+def hermite(activation: Any = "relu") -> Figure:
+    """Show an activation beside its Hermite sum (27), and g beside its series (57), both cut at order L.
+
+    The menu starts at `activation`, and also offers the built-in ones.
+    """
+    first = ewnn.Activation.named(activation)
+    z, x = np.linspace(-4, 4, 161), np.linspace(0, 1, 81)
+
+    @cache
+    def exact(name: str) -> tuple["ewnn.Activation", np.ndarray]:
+        sigma = first if name == first.name else ewnn.Activation.named(name)
+        return sigma, sigma.g(x)
+
+    def frame(name: str, order: int) -> list[Panel]:
+        sigma, g = exact(name)
+        mu, orders = sigma.hermite(order), np.arange(order + 1)
+        terms = mu / factorial(orders)
+        partial = Curve("Hermite sum to order L", z, hermite_e.hermeval(z, terms), RED, "dashed")
+        series = Curve(
+            "series to order L", x, x[:, None] ** orders @ (mu * terms * (orders > 2)), RED, "dashed"
+        )
+        return [
+            Panel("z", "σ(z)", (-4, 4), span(sigma(z)), [Curve("σ", z, sigma(z), BLUE), partial]),
+            Panel("correlation x", "g(x)", (0, 1), span(g), [Curve("g", x, g, BLUE), series]),
+        ]
+
+    names = list(dict.fromkeys([*POLYNOMIALS, *FUNCTIONS, first.name]))
+    controls = {
+        "activation": select("activation", names, first.name),
+        "order": select("order L", [1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30], 4, slider=True),
+    }
+    return Figure.of_frames(controls, frame)
+
+
+def spectrum(readout: Any = "ones") -> Figure:
+    """Show the eigenvalue density of R = S + Z/√snr, (81), and what the best estimate makes of each one."""
+
+    def frame(gamma: float, snr: float) -> list[Panel]:
+        denoising = ewnn.MatrixDenoising(gamma, readout=readout)
+        edges = denoising.edges(snr)
+        crowded = (1 - np.cos(np.linspace(0, np.pi, 81))) / 2  # the density is steepest at a bulk's edges
+        bulks = [low + (high - low) * crowded for low, high in edges]
+
+        def on_bulks(function: Any) -> np.ndarray:
+            return np.concatenate([np.append(function(bulk, snr), np.nan) for bulk in bulks])
+
+        x, density = on_bulks(lambda bulk, _: bulk), on_bulks(denoising.density)
+        xlim = span(x[density > 1e-4], [-2, 4])
+        shrunk = Curve("estimate", x, on_bulks(denoising.shrink), RED)
+        unchanged = Curve("no denoising", xlim, xlim, GREY, "dotted")
+        return [
+            Panel(
+                "eigenvalue x of R",
+                "density ρ(x)",
+                xlim,
+                (0, span(density)[1]),
+                [Curve("ρ", x, density, BLUE)],
+            ),
+            Panel("eigenvalue x of R", "eigenvalue of the estimate", xlim, xlim, [shrunk, unchanged]),
+        ]
+
+    controls = {
+        "gamma": select("width γ", [0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2, 4], 0.5, slider=True),
+        "snr": select("signal/noise", [0.2, 0.5, 1, 2, 3, 5, 10, 20, 50, 100, 300], 10, slider=True),
+    }
+    return Figure.of_frames(controls, frame)
+
+
+def potential(model: "ewnn.Model", *, alpha_max: float = 4.0) -> Figure:
+    """Show the information (100) against q_W, with its stationary points and the universal level, as α moves."""
+    alphas = (number("alpha_max", alpha_max, low=1e-3) * np.arange(1, 81) / 80).tolist()
+    qw = np.sin(np.linspace(0, np.pi / 2, 151)[:-1])  # crowded toward 1, where the specialised minimum sits
+
+    def frame(alpha: float) -> list[Panel]:
+        information = ewnn.potential(model, alpha, qw)
+        level = ewnn.solve(model, alpha, phase="universal").mutual_information
+        found = [s for s in ewnn.fixed_points(model, alpha) if s.phase == "specialisation"]
+        curves = [
+            Curve("specialisation potential", qw, information, PHASE_COLOURS["specialisation"]),
+            Curve("universal phase", [0, 1], [level, level], PHASE_COLOURS["universal"], "dashed"),
+        ]
+        for label, stable, colour in (("minimum", True, GREEN), ("maximum", False, GREY)):
+            if points := [(s.qw, s.mutual_information) for s in found if s.stable == stable]:
+                curves.append(Curve(label, *np.transpose(points), colour, "points"))  # type: ignore[call-arg]
+        # A continuous prior's potential diverges at q_W = 1, which must not flatten the rest.
+        ylim = span(information[qw < 0.98], level, [s.mutual_information for s in found])
+        return [Panel("overlap q_W", LABELS["I"], (-0.02, 1.02), ylim, curves)]
+
+    alpha_sp = ewnn.transition(model)
+    start = min(alphas, key=lambda alpha: abs(alpha - min(alpha_sp, alpha_max)))
+    return Figure.of_frames({"alpha": select("α", alphas, start, slider=True)}, frame)
+
+
+def phase_diagram(table: "pd.DataFrame") -> Figure:
+    """Show the transition (6) and the spinodals against the width γ and against the noise Δ.
+
+    `table` has a row for every combination of its columns activation, prior, gamma and delta, and the
+    columns alpha_sp, spinodal_low and spinodal_high, which are nan or inf where there is none.
+    """
+    keys = ["activation", "prior", "gamma", "delta"]
+    lines = {
+        "alpha_sp": ("transition α_sp", RED, "solid"),
+        "spinodal_low": ("lower spinodal", BLUE, "dashed"),
+        "spinodal_high": ("upper spinodal", GREEN, "dotted"),
+    }
+    if missing := [column for column in [*keys, *lines] if column not in table]:
+        raise ValueError(f"table must have the columns {', '.join([*keys, *lines])}, but lacks {missing}")
+    axes = {key: table[key].unique().tolist() for key in keys}
+    axes |= {key: sorted(axes[key]) for key in ("gamma", "delta")}
+    rows = {row[:4]: row[4:] for row in table[[*keys, *lines]].itertuples(index=False, name=None)}
+    if not len(table) == len(rows) == np.prod([len(axis) for axis in axes.values()]):
+        raise ValueError(f"table must have exactly one row for each combination of {', '.join(keys)}")
+
+    def panel(label: str, x: list[float], here: float, values: list[Any], ylim: tuple[float, float]) -> Panel:
+        columns = zip(lines.values(), np.array(values, dtype=float).T, strict=True)
+        curves = [Curve(name, x, y, colour, style) for (name, colour, style), y in columns]
+        marks = [(f"{label[-1]} = {here:.3g}", here)]
+        return Panel(label, LABELS["alpha"], span(x, log=True), ylim, curves, marks, xlog=True, ylog=True)
+
+    def frame(activation: str, prior: str, gamma: float, delta: float) -> list[Panel]:
+        by_gamma = [rows[activation, prior, other, delta] for other in axes["gamma"]]
+        by_delta = [rows[activation, prior, gamma, other] for other in axes["delta"]]
+        ylim = span(by_gamma, by_delta, log=True)
+        return [
+            panel("width γ", axes["gamma"], gamma, by_gamma, ylim),
+            panel("noise Δ", axes["delta"], delta, by_delta, ylim),
+        ]
+
+    controls = {key: select(key, axes[key], axes[key][0]) for key in ("activation", "prior")}
+    for key, label in (("gamma", "width γ"), ("delta", "noise Δ")):
+        controls[key] = select(label, axes[key], axes[key][len(axes[key]) // 2], slider=True)
+    return Figure.of_frames(controls, frame)
