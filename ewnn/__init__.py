@@ -4,7 +4,14 @@ from importlib.metadata import version
 
 from ewnn._checks import ConvergenceWarning
 from ewnn.model import Activation, Channel, Data, Model, Network, Prior, Readout, generate
+from ewnn.model.overlaps import overlaps
+from ewnn.sampling.metropolis import metropolis
+from ewnn.sampling.posterior import Posterior
 from ewnn.theory.denoising import MatrixDenoising
+from ewnn.theory.errors import classification_error, generalisation_error, linear_regime
+from ewnn.theory.landscape import branches, potential
+from ewnn.theory.solution import Solution, fixed_points, solve
+from ewnn.theory.transition import perfect_recovery, spinodals, transition
 
 __version__ = version("ewnn")
 __all__ = [
@@ -15,7 +22,21 @@ __all__ = [
     "MatrixDenoising",
     "Model",
     "Network",
+    "Posterior",
     "Prior",
     "Readout",
+    "Solution",
+    "branches",
+    "classification_error",
+    "fixed_points",
+    "generalisation_error",
     "generate",
+    "linear_regime",
+    "perfect_recovery",
+    "potential",
+    "solve",
+    "spinodals",
+    "transition",
+    "metropolis",
+    "overlaps",
 ]

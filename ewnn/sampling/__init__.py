@@ -1,0 +1,1 @@
+"""Markov chain samplers of the posterior, and what is measured on their chains."""

@@ -1,0 +1,98 @@
+"""One Markov chain: what a sampler must provide, and the record that is kept of its sweeps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ewnn.model.data import Network
+from ewnn.model.overlaps import Overlaps, overlaps
+
+# A sampler starts afresh from the weights every BLOCK sweeps. That clears its rounding errors, and makes the
+# weights and the generator a complete state, from which a resumed chain goes on bit for bit.
+BLOCK = 20
+COLUMNS = ("energy", "acceptance", *Overlaps._fields)
+
+
+class State(NamedTuple):
+    """A chain after `sweep` sweeps. `tuning` holds what a sampler adapts, and is empty at the start."""
+
+    network: Network
+    sweep: int
+    tuning: dict[str, float]
+
+
+class Step(NamedTuple):
+    """The outcome of a sweep."""
+
+    network: Network
+    energy: float
+    acceptance: float
+    tuning: dict[str, float]
+
+
+class Sampler(Protocol):
+    """A Markov kernel on one data set. Its chains run on threads, so they must not write to it."""
+
+    settings: dict[str, Any]  # its name and options, which a checkpoint must match
+
+    def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[Step | None]:
+        """Sweep on from `state` without end. Yield None within a long sweep, to let Ctrl-C through."""
+
+
+def is_kept(sweep: int, total: int) -> bool:
+    """Whether a chain of `total` sweeps keeps this one's network: up to 16, spread over its later half.
+
+    A sweep that one total drops, every larger total drops too, so a chain can prune as it goes.
+    """
+    stride = 1 << max((total // 16).bit_length() - 1, 0)
+    return 2 * sweep > total and sweep % stride == 0
+
+
+@dataclass(frozen=True)
+class Record:
+    """A chain's state and generator, a row of COLUMNS for each sweep, and the kept networks by sweep."""
+
+    state: State
+    generator: dict[str, Any]
+    rows: np.ndarray = field(default_factory=lambda: np.empty((0, len(COLUMNS))))
+    kept: dict[int, Network] = field(default_factory=dict)
+
+
+class Chain:
+    """Runs a sampler on from a record. `saved` is the record at the last whole block."""
+
+    def __init__(self, sampler: Sampler, teacher: Network | None, record: Record) -> None:
+        self.sampler, self.teacher = sampler, teacher
+        self.saved, self.sweep = record, record.state.sweep
+        self.cancelled = False
+
+    def run(self, total: int) -> Record:
+        """The record after `total` sweeps in all, or an earlier one if the chain is cancelled."""
+        record = self.saved
+        rng = np.random.default_rng()
+        rng.bit_generator.state = record.generator
+        rows = np.concatenate([record.rows, np.full((total - self.sweep, len(COLUMNS)), np.nan)])
+        while self.sweep < total:
+            kept = dict(record.kept)
+            for step in self.sampler.sweeps(record.state, rng):
+                if self.cancelled:
+                    return record
+                if step is None:
+                    continue
+                rows[self.sweep, :2] = step.energy, step.acceptance
+                if self.teacher is not None:
+                    rows[self.sweep, 2:] = overlaps(self.teacher, step.network)
+                self.sweep += 1
+                if is_kept(self.sweep, self.sweep):
+                    kept[self.sweep] = step.network
+                if self.sweep == total or self.sweep % BLOCK == 0:
+                    break
+            assert step is not None
+            kept = {sweep: network for sweep, network in kept.items() if is_kept(sweep, self.sweep)}
+            state = State(step.network, self.sweep, dict(step.tuning))
+            record = Record(state, dict(rng.bit_generator.state), rows[: self.sweep], kept)
+            if self.sweep % BLOCK == 0:
+                self.saved = record
+        return replace(record, kept=record.kept | {total: record.state.network})

@@ -1,0 +1,108 @@
+"""The Metropolis sampler for weights with finitely many values."""
+
+import os
+
+import numpy as np
+
+from ewnn import _checks
+from ewnn.model.data import Data, Network
+from ewnn.model.laws import Law
+from ewnn.model.model import Model
+from ewnn.sampling.driver import Run
+from ewnn.sampling.moves import Metropolis, swap_classes
+from ewnn.sampling.posterior import Posterior
+
+
+def metropolis(
+    model: Model,
+    data: Data,
+    *,
+    sweeps: int = 100,
+    chains: int = 1,
+    init: str | Network = "random",
+    swaps: float | str = "auto",
+    sample_readout: bool = False,
+    seed: int | None = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+    checkpoint: str | os.PathLike | None = None,
+) -> Posterior:
+    """Sample the posterior (2) of a network with discrete weights, as in Sec. 4.
+
+    Parameters
+    ----------
+    model, data
+        The student's model, whose prior must be finite and whose channel must be noisy, and its data.
+        An activation or a channel that is a function of your own takes a slower path, with a warning.
+    sweeps
+        The length of each chain. A sweep is k d proposals.
+    chains
+        The number of independent chains.
+    init
+        ``"random"``, ``"teacher"`` or a Network. Fixed read-outs come from that Network, else from the
+        teacher, else from their law.
+    swaps
+        The share of proposals, below 1, that exchange the weights of two units in one column so that vᵀW
+        stays as it is. 0 is the paper's sampler. ``"auto"`` chooses from the activation, before sampling.
+    sample_readout
+        Whether to sample v as well.
+    seed
+        The same seed gives the same chains, whatever the workers, and whether or not the run was resumed.
+    workers
+        The number of chains that run at once; by default, as many as there are cores.
+    progress
+        Whether to show a bar; by default, only in a terminal.
+    checkpoint
+        A file that is written as the chains run. If it exists they go on from it, to `sweeps` in all.
+
+    Returns
+    -------
+    Posterior
+        With a `ConvergenceWarning` if the chains fail a diagnostic.
+    """
+    run = Run(
+        model, data, sweeps=sweeps, chains=chains, init=init, sample_readout=sample_readout,
+        seed=seed, workers=workers, progress=progress, checkpoint=checkpoint,
+    )  # fmt: skip
+    if not model.prior.discrete:
+        raise ValueError(f"metropolis needs a finite prior, not {model.prior.name!r}; use ewnn.hmc for that")
+    _check_support("weights", run.starts[0].W, model.prior)
+    if sample_readout and model.readout.discrete:
+        _check_support("read-outs", run.starts[0].v, model.readout)
+    _checks.require_memory(4 * data.n * (data.d + run.threads * (run.k + 16)), "metropolis")
+    return run.sample(Metropolis(model, data, _swap_share(swaps, run), sample_readout))
+
+
+def _check_support(what: str, values: np.ndarray, law: Law) -> None:
+    for value in np.unique(values):
+        if np.abs(law.values - value).min() > 1e-6:
+            raise ValueError(
+                f"the {what} of init must be among {law.values.round(6).tolist()}, not {value:.6g}"
+            )
+
+
+def _swap_share(swaps: float | str, run: Run) -> float:
+    """The share of swaps that was asked for, or for "auto" one that suits the activation."""
+    model = run.model
+    if run.sample_readout:
+        possible = model.readout.discrete and run.k > 1
+    else:
+        possible = np.unique(swap_classes(model, run.starts[0].v)).size < run.k
+    if isinstance(swaps, str):
+        if swaps.strip().lower() != "auto":
+            raise ValueError(f"swaps must be 'auto' or a number from 0 to below 1, not {swaps!r}")
+        # A flip costs in proportion to E σ′², of which μ1² is linear. A swap pays the rest twice over.
+        sigma = model.activation
+        linear = sigma.mu1**2 / (sigma.mu1**2 + sigma.mu2**2 + sigma.g_prime(1.0))
+        return 0.8 if possible and linear > 0.4 else 0.0
+    share = _checks.number("swaps", swaps, low=0, high=1)
+    if share == 1:
+        raise ValueError(
+            "swaps must be below 1: swaps alone never change vᵀW, so they miss most of the posterior"
+        )
+    if share > 0 and not possible:
+        raise ValueError(
+            f"swaps must be 0 or 'auto' here, not {swaps!r}: a swap needs two units with the same read-out "
+            "(up to its sign, if the prior is symmetric)"
+        )
+    return share

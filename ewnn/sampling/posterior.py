@@ -1,0 +1,148 @@
+"""What a sampler returns, and the estimates that are made from it."""
+
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ewnn import _checks
+from ewnn.model.data import Data, Network
+from ewnn.model.model import Model
+from ewnn.model.overlaps import covariance, mean_output, overlaps
+from ewnn.sampling.chain import COLUMNS, Record
+from ewnn.sampling.diagnostics import Diagnostics, diagnose
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TEST_INPUTS = 20_000
+_TEST_STREAM = 0x7E57  # keeps the test inputs apart from the training inputs of any seed
+
+
+class Posterior:
+    """The chains of `ewnn.metropolis` or `ewnn.hmc`. Every estimate leaves out their first half.
+
+    Attributes
+    ----------
+    model, data
+        The problem that was sampled.
+    networks : list of Network
+        Each chain's last state.
+    samples : list of list of Network
+        For each chain, up to 17 states spread over its later half, in order. The estimates average over them.
+    """
+
+    def __init__(self, model: Model, data: Data, records: list[Record], *, informed: bool) -> None:
+        self.model, self.data, self._informed = model, data, informed
+        self.networks = [record.state.network for record in records]
+        self.samples = [list(record.kept.values()) for record in records]
+        self._rows = np.array([record.rows for record in records])
+
+    def __repr__(self) -> str:
+        chains, sweeps, _ = self._rows.shape
+        energy, verdict = self.diagnostics.energy, "passed" if self.diagnostics.passed else "failed"
+        return f"<Posterior: chains={chains}, sweeps={sweeps}, energy {energy:.3f}, diagnostics {verdict}>"
+
+    @cached_property
+    def trace(self) -> "pd.DataFrame":
+        """A row for each chain and sweep (from 1): energy, acceptance, and the overlaps with the teacher."""
+        import pandas as pd
+
+        chains, sweeps, _ = self._rows.shape
+        index = pd.MultiIndex.from_product([range(chains), range(1, sweeps + 1)], names=["chain", "sweep"])
+        return pd.DataFrame(self._rows.reshape(chains * sweeps, -1), index, list(COLUMNS)).reset_index()
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        """A named tuple: `energy`, `energy_error`, `rhat`, `ess`, `passed` and `problems`."""
+        later = self._rows[:, self._rows.shape[1] // 2 :]
+        energies = self.model.channel.energies(self.data.y, self.networks[0](self.data.X))
+        series = {name: later[..., COLUMNS.index(name)] for name in ("energy", "qw", "q2")}
+        with np.errstate(invalid="ignore"):  # a state that the data rule out has infinite energy
+            return diagnose(series, float(energies.std() / np.sqrt(energies.size)))
+
+    def overlaps(self, *, match: bool = False) -> "pd.DataFrame":
+        """Each chain's mean overlaps with the teacher; see `ewnn.overlaps` for `match`."""
+        import pandas as pd
+
+        teacher = self._teacher()
+        frames = [
+            pd.DataFrame([overlaps(teacher, each, match=match) for each in chain]) for chain in self.samples
+        ]
+        return pd.DataFrame([frame.mean() for frame in frames]).rename_axis("chain")
+
+    def _outputs(self, X: ArrayLike) -> np.ndarray:
+        return np.array([network(X) for chain in self.samples for network in chain])
+
+    def predict_latent(self, X: ArrayLike) -> np.ndarray:
+        """The posterior mean of λ for each row of X."""
+        return self._outputs(X).mean(axis=0)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The posterior mean of y for each row of X; for a channel with labels, the most probable one."""
+        channel, outputs = self.model.channel, self._outputs(X)
+        if channel.labels is None:
+            return np.mean([channel.predict(lam, 0.0) for lam in outputs], axis=0)
+        chances = [np.exp(channel.log_likelihood(label, outputs)).mean(axis=0) for label in channel.labels]
+        return channel.labels[np.argmax(chances, axis=0)]
+
+    def mmse(self, *, estimator: str = "auto") -> float:
+        """The mean-square error on λ: ε - Δ for Gaussian noise. It needs the teacher.
+
+        Parameters
+        ----------
+        estimator
+            ``"chains"`` is (46), from pairs of chains; it holds out of equilibrium too. ``"nishimori"`` is
+            (49), which needs one chain, but in equilibrium. ``"test"`` is the error of `predict_latent` on
+            20,000 fresh inputs, which exceeds the others by a share of about 1/(independent samples).
+            ``"auto"`` is (46) for two chains or more, and (49) for one.
+        """
+        estimator = _checks.choice("estimator", estimator, ["auto", "chains", "nishimori", "test"])
+        if estimator == "auto":
+            estimator = "chains" if len(self.samples) > 1 else "nishimori"
+        return {"chains": self._by_chains, "nishimori": self._by_nishimori, "test": self._by_test}[
+            estimator
+        ]()
+
+    def _teacher(self) -> Network:
+        if self.data.teacher is None:
+            raise ValueError(
+                "these data have no teacher to compare with; try predict(X) on data that you held out"
+            )
+        return self.data.teacher
+
+    def _by_chains(self) -> float:
+        """(46): E (λ⁰ - λᵃ)(λ⁰ - λᵇ) for states a and b of different chains."""
+        teacher, errors = self._teacher(), []
+        if len(self.samples) < 2:
+            raise ValueError("estimator 'chains' needs chains >= 2; with one chain use 'nishimori' or 'test'")
+        centre = mean_output(teacher)
+        for states in zip(*self.samples, strict=True):
+            biases = [mean_output(state) - centre for state in states]
+            pairs = combinations(zip(states, biases, strict=True), 2)
+            mutual = np.mean([covariance(a, b) + bias_a * bias_b for (a, bias_a), (b, bias_b) in pairs])
+            errors.append(mutual - 2 * np.mean([covariance(teacher, state) for state in states]))
+        return float(covariance(teacher, teacher) + np.mean(errors))
+
+    def _by_nishimori(self) -> float:
+        """(49). It reads Q_W, which means nothing if the units are not in the teacher's order: a chain that
+        started elsewhere gets K⁰⁰ - K⁰¹ instead, of which (49) is the limit."""
+        teacher, sigma = self._teacher(), self.model.activation
+        states = [state for chain in self.samples for state in chain]
+        if not self._informed:
+            return covariance(teacher, teacher) - float(
+                np.mean([covariance(teacher, each) for each in states])
+            )
+        own, errors = overlaps(teacher, teacher), []
+        for q in (overlaps(teacher, state) for state in states):
+            low_orders = sigma.mu1**2 * (own.q1 - q.q1) + sigma.mu2**2 / 2 * (own.q2 - q.q2)
+            errors.append(low_orders + sigma.g1 - sigma.g(np.clip(q.qw / own.qw, -1, 1)))
+        return float(np.mean(errors))
+
+    def _by_test(self) -> float:
+        teacher = self._teacher()
+        rng = np.random.default_rng(np.random.SeedSequence(0, spawn_key=[_TEST_STREAM]))
+        X = rng.standard_normal((_TEST_INPUTS, self.data.d), dtype=np.float32)
+        return float(np.mean((teacher(X) - self.predict_latent(X)) ** 2))
