@@ -152,5 +152,9 @@ class SignChannel(NoisyChannel):
         """1 - (2/π) arcsin(q_K/(r_K + Δ)), in a form that does not cancel."""
         return 4 / np.pi * np.arcsin(np.sqrt(np.add(self.delta, V) / (2 * (r_K + self.delta))))
 
+    def misclassification(self, V: ArrayLike, r_K: float) -> np.ndarray:
+        """arccos(√(q_K/(r_K + Δ)))/π."""
+        return np.arcsin(np.sqrt(np.add(self.delta, V) / (r_K + self.delta))) / np.pi
+
 
 CHANNELS: dict[str, type[NoisyChannel]] = {"gaussian": GaussianChannel, "sign": SignChannel}

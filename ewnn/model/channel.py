@@ -261,3 +261,7 @@ class Channel(Ingredient):
     def error(self, V: ArrayLike, r_K: float) -> np.ndarray:
         """The Bayes-optimal mean-square error on y, (9)."""
         return np.vectorize(averages(self, r_K).error, otypes=[float])(V)
+
+    def misclassification(self, V: ArrayLike, r_K: float) -> np.ndarray:
+        """How often the most probable label is wrong."""
+        return np.vectorize(averages(self, r_K).misclassification, otypes=[float])(V)

@@ -1,4 +1,4 @@
-"""A, J and the error (9) of a user's channel, by quadrature over λ ~ N(0, r_K) and y."""
+"""A, J and the errors of a user's channel, by quadrature over λ ~ N(0, r_K) and y."""
 
 import warnings
 from functools import cached_property, lru_cache
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ewnn._checks import ConvergenceWarning
-from ewnn._quadrature import Interpolant, gauss_panels, normal_panels
+from ewnn._quadrature import Interpolant, gauss_panels, integrate, normal_density, normal_panels
 
 if TYPE_CHECKING:
     from ewnn.model.channel import Channel
@@ -113,6 +113,17 @@ class ChannelAverages:
             return self._mean_over_lambda(1)
         omega, weights = self._estimates(self._channel._profile_cuts, np.sqrt(V))
         return float(self._channel.moments(omega, V)[1] @ (weights + 1e-300))
+
+    def misclassification(self, V: float) -> float:
+        """The mass of all labels but the most probable one, averaged over ω."""
+        channel, spread = self._channel, np.sqrt(max(self._r_K - V, 1e-30))
+
+        def doubt(xi: np.ndarray) -> np.ndarray:
+            mass = channel.evidence(np.asarray(channel.labels), spread * xi[..., None], V)
+            return np.sort(mass)[..., :-1].sum(axis=-1) * normal_density(xi)
+
+        cuts = np.clip(_blurred(channel._profile_cuts, np.sqrt(max(V, 1e-12))) / spread, -8, 8)
+        return integrate(doubt, np.append(cuts, np.arange(-8, 9)), f"likelihood {channel.name}")
 
 
 averages = lru_cache(maxsize=32)(ChannelAverages)

@@ -97,9 +97,9 @@ class UniformReadout(Readout):
     def __init__(self) -> None:
         nodes, weights = legendre.leggauss(32)
         super().__init__(np.sqrt(3) * nodes, weights / 2, name="uniform")
-        nodes, weights = legendre.leggauss(64)
-        v = -np.sqrt(3) * np.exp(0.5j * np.pi * (1 + np.sin(np.pi * nodes / 2)))
-        self.contour = v, 1j * v * weights * np.cos(np.pi * nodes / 2) * np.pi**2 / (8 * np.sqrt(3))
+        steps = 0.16 * np.arange(-31.5, 32)  # a trapezoid rule on an arc, crowded towards its ends
+        x = steps + 7.5e-4 * np.sinh(2 * steps) - 0.7j
+        self.contour = np.sqrt(3) * np.tanh(x), 0.08 * (1 + 1.5e-3 * np.cosh(2 * steps)) / np.cosh(x) ** 2
 
     def sample(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return rng.uniform(-np.sqrt(3), np.sqrt(3), shape)

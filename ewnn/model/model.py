@@ -73,7 +73,7 @@ class Model:
             raise ValueError(
                 f"the activation {activation.name} is not centred (mu0 = {activation.mu0:.4g}), which shifts λ, "
                 f"and the {channel.name} channel is not additive, so it would see the shift. Centre it: "
-                "activation=ewnn.Activation.named(name_or_function).centred()"
+                "activation=ewnn.Activation.named(name_or_function).centred(), or --centred for `ewnn solve`"
             )
         vars(self).update(
             activation=activation,
