@@ -60,8 +60,7 @@ class Metropolis:
         self.forms = forms
 
     def _misfit(self, lam: np.ndarray) -> float:
-        """-ln of the likelihood. An impossible label costs more than any possible one, not infinitely much,
-        so that a chain can find its way out of a start that the data exclude."""
+        """-ln of the likelihood. Impossible labels cost a finite amount, so that a chain can leave them."""
         terms = self.model.channel.log_likelihood(self.data.y, lam)
         return -float(np.where(terms > -np.inf, terms, -1e3).sum())
 

@@ -1,6 +1,7 @@
 """What a sampler returns, and the estimates that are made from it."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -38,6 +39,7 @@ class Posterior:
         self.model, self.data, self._informed = model, data, informed
         self.networks = [record.state.network for record in records]
         self.samples = [list(record.kept.values()) for record in records]
+        self._states = [state for chain in self.samples for state in chain]
         self._rows = np.array([record.rows for record in records])
 
     def __repr__(self) -> str:
@@ -74,7 +76,7 @@ class Posterior:
         return pd.DataFrame([frame.mean() for frame in frames]).rename_axis("chain")
 
     def _outputs(self, X: ArrayLike) -> np.ndarray:
-        return np.array([network(X) for chain in self.samples for network in chain])
+        return np.array([state(X) for state in self._states])
 
     def predict_latent(self, X: ArrayLike) -> np.ndarray:
         """The posterior mean of λ for each row of X."""
@@ -94,17 +96,21 @@ class Posterior:
         Parameters
         ----------
         estimator
-            ``"chains"`` is (46), from pairs of chains; it holds out of equilibrium too. ``"nishimori"`` is
-            (49), which needs one chain, but in equilibrium. ``"test"`` is the error of `predict_latent` on
-            20,000 fresh inputs, which exceeds the others by a share of about 1/(independent samples).
-            ``"auto"`` is (46) for two chains or more, and (49) for one.
+            ``"chains"`` is (46), from pairs of chains; it holds out of equilibrium too. ``"gibbs"`` is half
+            the error of a single sample, which equals (46) in equilibrium. ``"nishimori"`` is (49), the
+            large-d form of that for read-outs of one size; it reads Q_W, so chains that did not start at the
+            teacher get ``"gibbs"`` in its place. ``"test"`` is the error of `predict_latent` on 20,000 fresh
+            inputs, which exceeds the others by a share of about 1/(independent samples). ``"auto"`` is
+            ``"chains"`` for two chains or more, and ``"gibbs"`` for one.
         """
-        estimator = _checks.choice("estimator", estimator, ["auto", "chains", "nishimori", "test"])
-        if estimator == "auto":
-            estimator = "chains" if len(self.samples) > 1 else "nishimori"
-        return {"chains": self._by_chains, "nishimori": self._by_nishimori, "test": self._by_test}[
-            estimator
-        ]()
+        estimators = {
+            "auto": self._by_chains if len(self.samples) > 1 else self._by_gibbs,
+            "chains": self._by_chains,
+            "gibbs": self._by_gibbs,
+            "nishimori": self._by_nishimori if self._informed else self._by_gibbs,
+            "test": self._by_test,
+        }
+        return estimators[_checks.choice("estimator", estimator, estimators)](self._teacher())
 
     def _teacher(self) -> Network:
         if self.data.teacher is None:
@@ -113,36 +119,37 @@ class Posterior:
             )
         return self.data.teacher
 
-    def _by_chains(self) -> float:
-        """(46): E (λ⁰ - λᵃ)(λ⁰ - λᵇ) for states a and b of different chains."""
-        teacher, errors = self._teacher(), []
+    def _by_chains(self, teacher: Network) -> float:
         if len(self.samples) < 2:
-            raise ValueError("estimator 'chains' needs chains >= 2; with one chain use 'nishimori' or 'test'")
-        centre = mean_output(teacher)
-        for states in zip(*self.samples, strict=True):
-            biases = [mean_output(state) - centre for state in states]
-            pairs = combinations(zip(states, biases, strict=True), 2)
-            mutual = np.mean([covariance(a, b) + bias_a * bias_b for (a, bias_a), (b, bias_b) in pairs])
-            errors.append(mutual - 2 * np.mean([covariance(teacher, state) for state in states]))
-        return float(covariance(teacher, teacher) + np.mean(errors))
+            raise ValueError("estimator 'chains' needs chains >= 2; with one chain use 'gibbs' or 'test'")
+        error = _joint_error(teacher)
+        moments = zip(*self.samples, strict=True)
+        return float(np.mean([error(a, b) for states in moments for a, b in combinations(states, 2)]))
 
-    def _by_nishimori(self) -> float:
-        """(49). It reads Q_W, which means nothing if the units are not in the teacher's order: a chain that
-        started elsewhere gets K⁰⁰ - K⁰¹ instead, of which (49) is the limit."""
-        teacher, sigma = self._teacher(), self.model.activation
-        states = [state for chain in self.samples for state in chain]
-        if not self._informed:
-            return covariance(teacher, teacher) - float(
-                np.mean([covariance(teacher, each) for each in states])
-            )
-        own, errors = overlaps(teacher, teacher), []
-        for q in (overlaps(teacher, state) for state in states):
+    def _by_gibbs(self, teacher: Network) -> float:
+        error = _joint_error(teacher)
+        return float(np.mean([error(state, state) for state in self._states])) / 2
+
+    def _by_nishimori(self, teacher: Network) -> float:
+        sigma, own, errors = self.model.activation, overlaps(teacher, teacher), []
+        for q in (overlaps(teacher, state) for state in self._states):
             low_orders = sigma.mu1**2 * (own.q1 - q.q1) + sigma.mu2**2 / 2 * (own.q2 - q.q2)
             errors.append(low_orders + sigma.g1 - sigma.g(np.clip(q.qw / own.qw, -1, 1)))
         return float(np.mean(errors))
 
-    def _by_test(self) -> float:
-        teacher = self._teacher()
+    def _by_test(self, teacher: Network) -> float:
         rng = np.random.default_rng(np.random.SeedSequence(0, spawn_key=[_TEST_STREAM]))
         X = rng.standard_normal((_TEST_INPUTS, self.data.d), dtype=np.float32)
         return float(np.mean((teacher(X) - self.predict_latent(X)) ** 2))
+
+
+def _joint_error(teacher: Network) -> Callable[[Network, Network], float]:
+    """(46): E (λ⁰ - λᵃ)(λ⁰ - λᵇ) as a function of a and b, with the means that (45) leaves out."""
+    own, centre = covariance(teacher, teacher), mean_output(teacher)
+    against = cache(lambda state: (covariance(teacher, state), mean_output(state) - centre))
+
+    def error(a: Network, b: Network) -> float:
+        (shared_a, bias_a), (shared_b, bias_b) = against(a), against(b)
+        return own - shared_a - shared_b + covariance(a, b) + bias_a * bias_b
+
+    return error
