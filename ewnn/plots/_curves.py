@@ -88,7 +88,7 @@ def points(ax: Axes, x: ArrayLike, y: ArrayLike, *, hollow: bool = False, **styl
 
     groups = pd.Series(np.asarray(y)).groupby(np.asarray(x))
     mean = groups.mean()
-    defaults = {"marker": "o", "linestyle": "none", "elinewidth": 1, "zorder": 3}
+    defaults: dict[str, Any] = {"marker": "o", "linestyle": "none", "elinewidth": 1, "zorder": 3}
     if hollow:
         defaults["markerfacecolor"] = "white"
     ax.errorbar(mean.index, mean, yerr=groups.sem().fillna(0), **(defaults | style))

@@ -1,6 +1,7 @@
 """Learning curves with a continuous noise slider. learning.js turns the stored branches into curves."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import ipywidgets
@@ -9,14 +10,17 @@ import numpy as np
 import ewnn
 from ewnn._checks import number
 from ewnn.plots import GREY, PHASE_COLOURS
+from ewnn.theory import curves
 from ewnn.widgets._figure import LABELS, Curve, Figure, Panel, select, span
 
 ACTIVATIONS = ("relu", "elu", "tanh", "gelu", "he2", "he3", "he23")
 PRIORS = ("rademacher", "ternary", "gaussian")
 READOUTS = ("ones", "rademacher", "uniform", "gaussian")
-GAMMAS = (0.25, 0.5, 1.0, 2.0)
+GAMMAS = (0.1, 0.25, 0.5, 0.75, 1.0, 2.0)
 DELTAS = (0.01, 10.0)  # the slider's ends
 FIELDS = {"V": "mmse", "I": "mutual_information"}
+_TOLERANCE = 1.5e-3  # on ln V
+_NEGLIGIBLE = 1e-14  # an error that is shown as 0
 
 
 def explorer(
@@ -51,7 +55,13 @@ def _learning_curves(first: "ewnn.Model", menus: dict[str, Sequence[Any]], alpha
 
     def frames(model: "ewnn.Model", names: list[str]) -> Any:
         if not names:
-            return {"gamma": model.gamma, "branches": _noise_free_branches(model, alpha_max)}
+            plain = model.replace(readout="ones")  # the read-out's law enters the universal phase alone
+            paths = (
+                curves.curve(curves.UniversalCurve, model),
+                curves.curve(curves.UnalignedCurve, plain),
+                curves.curve(curves.SpecialisedCurve, plain),
+            )
+            return {"gamma": model.gamma, "branches": [_branch(path, low, alpha_max) for path in paths]}
         return [frames(model.replace(**{names[0]: option}), names[1:]) for option in menus[names[0]]]
 
     controls = {}
@@ -63,7 +73,7 @@ def _learning_curves(first: "ewnn.Model", menus: dict[str, Sequence[Any]], alpha
     )
     data = {
         "axes": list(menus),
-        "frames": frames(first.replace(delta=low), list(menus)),  # more noise only stretches α
+        "frames": frames(first, list(menus)),
         "alpha_max": alpha_max,
         "colours": PHASE_COLOURS | {"unstable": GREY},
         "labels": LABELS,
@@ -71,19 +81,37 @@ def _learning_curves(first: "ewnn.Model", menus: dict[str, Sequence[Any]], alpha
     return Figure(controls | view_controls(), data, [learning_panel(first, alpha_max)])
 
 
-def _noise_free_branches(model: "ewnn.Model", alpha_max: float) -> list[dict[str, Any]]:
-    """Return B, V and I - αJ/γ along each piece of the branches: none of them depends on Δ."""
-    pieces = []
-    for (phase, _), piece in ewnn.branches(model, alpha_max=alpha_max).groupby(["phase", "piece"]):
-        aligned = bool(piece["qw"].max() > 0)
-        if aligned or piece["stable"].all():
-            piece = piece.sort_values("qw_hat" if aligned else "alpha")
-            alpha, V, I = (piece[column].to_numpy() for column in ("alpha", "mmse", "mutual_information"))
-            I0 = I - alpha * np.log1p(V / model.delta) / (2 * model.gamma)
-            pieces.append(
-                {"phase": phase, "aligned": aligned, "B": alpha / (model.delta + V), "V": V, "I0": I0}
-            )
-    return pieces
+@lru_cache(maxsize=512)
+def _branch(path: curves.Curve, least_noise: float, alpha_max: float) -> dict[str, Any]:
+    """Return B, V and I - αJ/γ along a curve, which do not depend on Δ, at nodes that serve every Δ.
+
+    learning.js takes ln V to be linear in α between nodes, so each step is halved until it nearly is.
+    """
+    aligned = isinstance(path, curves.SpecialisedCurve)
+    t = np.r_[-14, -6:20:0.1] if aligned else np.r_[-np.inf, -8:20:0.25]  # ln q̂_W, or ln B
+    deltas = np.geomspace(least_noise, DELTAS[1], 10)[:, None]
+    for _ in range(12):
+        state = path(fine := np.sort(np.append(t, (t[1:] + t[:-1]) / 2)))
+        alpha, log_V = np.minimum(state.B, 1e30) * (deltas + state.V), np.log(state.V + _NEGLIGIBLE)
+        start, middle, end = alpha[:, :-1:2], alpha[:, 1::2], alpha[:, 2::2]
+        share = np.divide(middle - start, end - start, out=np.zeros(start.shape), where=end != start)
+        miss = log_V[:-1:2] + share * np.diff(log_V[::2]) - log_V[1::2]
+        shown = np.minimum(start, end) < alpha_max
+        leaps = np.abs(end - start) > alpha_max / 4
+        coarse = (shown & (leaps | (np.abs(miss) > _TOLERANCE))).any(axis=0)
+        if not coarse.any():
+            break
+        t = np.union1d(t, fine[1::2][coarse])
+
+    state = path(t)
+    wanted = state.B * (least_noise + state.V + _NEGLIGIBLE) < alpha_max
+    if type(path) is curves.UnalignedCurve:
+        wanted &= 1 - state.m <= path.gamma  # where q_W = 0 is stable
+    kept = np.convolve(wanted, [1, 1, 1], "same") > 0
+    V = np.where(state.V > _NEGLIGIBLE, state.V, 0)
+    columns = {"B": state.B, "V": V, "I0": state.prior_part + state.rest}
+    phase = "universal" if isinstance(path, curves.UniversalCurve) else "specialisation"
+    return {"phase": phase, "aligned": aligned} | {name: values[kept] for name, values in columns.items()}
 
 
 def view_controls() -> dict[str, Any]:
@@ -102,13 +130,13 @@ def learning_panel(
     alpha_sp = ewnn.transition(model)
     marks = [(f"α_sp = {alpha_sp:.3g}", alpha_sp)] if alpha_sp < alpha_max else []
     alpha = np.union1d(np.linspace(0, alpha_max, 241)[1:], [x for _, x in marks if x > 0])
-    curves = []
+    lines = []
     for phase, wins in (("universal", alpha <= alpha_sp), ("specialisation", alpha >= alpha_sp)):
         y, colour = getattr(ewnn.solve(model, alpha, phase=phase), FIELDS[quantity]), PHASE_COLOURS[phase]
         loses = ~wins | (alpha == alpha_sp)
-        curves.append(Curve(phase, alpha[wins], y[wins], colour))
-        curves.append(Curve(f"{phase}, metastable", alpha[loses], y[loses], colour, "dotted"))
-    curves = [curve for curve in curves if np.size(curve.x)]
-    bottom, top = span(*(curve.y for curve in curves), log=scale == "log")
+        lines.append(Curve(phase, alpha[wins], y[wins], colour))
+        lines.append(Curve(f"{phase}, metastable", alpha[loses], y[loses], colour, "dotted"))
+    lines = [curve for curve in lines if np.size(curve.x)]
+    bottom, top = span(*(curve.y for curve in lines), log=scale == "log")
     ylim = (max(bottom, top * 1e-5) if scale == "log" else 0, top)
-    return Panel(LABELS["alpha"], LABELS[quantity], (0, alpha_max), ylim, curves, marks, ylog=scale == "log")
+    return Panel(LABELS["alpha"], LABELS[quantity], (0, alpha_max), ylim, lines, marks, ylog=scale == "log")

@@ -1,5 +1,6 @@
 """Explorers that compute as their controls move, and so need a running kernel."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -21,7 +22,11 @@ class _LiveFigure(Figure):
     """A figure that is drawn anew whenever a control moves, and says beneath what went wrong."""
 
     def __init__(self, controls: dict[str, Any], draw: Callable[..., Panel]) -> None:
-        self.controls, self._draw, self.status = controls, draw, ipywidgets.Label()
+        self.controls, self._draw, self.status = (
+            controls,
+            draw,
+            ipywidgets.Label(layout={"overflow": "auto hidden"}),
+        )
         panel = self.panel()
         super().__init__(controls, {"axes": [], "frames": [panel]}, [panel])
         self.children = (*self.children, self.status)  # type: ignore[has-type]
@@ -34,8 +39,10 @@ class _LiveFigure(Figure):
     def update(self, compute: Callable[[], Panel]) -> None:
         self.status.value = "Computing…"
         try:
-            self.still = [compute()]
-            self.status.value = ""
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", ewnn.ConvergenceWarning)
+                self.still = [compute()]
+            self.status.value = f"{len(caught)} warning(s). The last: {caught[-1].message}" if caught else ""
         except ValueError as problem:
             self.still, self.status.value = [], str(problem)
         self.plot.data = pack({"axes": [], "frames": self.still})
@@ -81,7 +88,7 @@ def live_simulation(model: "ewnn.Model", *, alpha_max: float = 2.0, d: int = 40,
         if method == sampler:
             sample = ewnn.metropolis if model.prior.discrete else ewnn.hmc
             return float(
-                sample(model, data, sweeps=100, init="teacher", seed=int(rng.integers(2**32))).mmse()
+                sample(model, data, sweeps=300, init="teacher", seed=int(rng.integers(2**32))).mmse()
             )
         assert data.teacher is not None
         X = rng.standard_normal((_TEST_INPUTS, d))

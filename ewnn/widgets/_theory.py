@@ -88,7 +88,7 @@ def spectrum(readout: Any = "ones") -> Figure:
 
 
 def potential(model: "ewnn.Model", *, alpha_max: float = 4.0) -> Figure:
-    """Show the information (100) against q_W, with its stationary points and the universal level, as α moves."""
+    """Show the information (100) against q_W as α moves, with its extrema and the universal level."""
     alphas = (number("alpha_max", alpha_max, low=1e-3) * np.arange(1, 81) / 80).tolist()
     qw = np.sin(np.linspace(0, np.pi / 2, 151)[:-1])  # crowded toward 1, where the specialised minimum sits
 

@@ -1,0 +1,110 @@
+"""The widgets' Python side. tests/book/test_widgets.py moves their controls in a browser."""
+
+import base64
+import itertools
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ewnn
+from ewnn import widgets
+from ewnn.widgets._figure import pack
+
+MODEL = ewnn.Model(activation="he23", gamma=0.5, delta=1.25)
+
+
+def frames(figure):
+    """What the browser is sent, with its arrays put back."""
+    data = json.loads(figure.plot.data)
+    return json.loads(
+        json.dumps(data["content"]["frames"]),
+        object_hook=lambda value: data["arrays"][value["array"]] if "array" in value else value,
+    )
+
+
+def curve(panel, label):
+    (found,) = [
+        curve
+        for curve in panel["curves"]
+        if curve["label"].startswith(label) and "meta" not in curve["label"]
+    ]
+    return np.array(found["x"], dtype=float), np.array(found["y"], dtype=float)
+
+
+def test_pack_writes_valid_json_and_each_array_once():
+    values = np.array([1 / 3, np.nan, -np.inf, 1e-20])
+    assert json.loads(pack([values, values.copy()])) == {
+        "arrays": [[0.333333, None, None, 1e-20]],
+        "content": [{"array": 0}, {"array": 0}],
+    }
+
+
+def test_a_widget_carries_a_static_figure_and_follows_its_controls():
+    figure = widgets.hermite(ewnn.Activation(np.sin, name="$my <b>sine"))
+    assert base64.b64decode(figure._repr_mimebundle_()["image/png"]).startswith(b"\x89PNG")
+    x, g = curve(frames(figure)[figure.plot.activation][figure.plot.order][1], "g")
+    assert g == pytest.approx((np.sinh(x) - x) / np.e, abs=1e-6)
+    figure.controls["order"].value = 1
+    assert figure.plot.order == 0
+
+
+def test_each_spectrum_has_unit_mass():
+    for panels in itertools.chain(*frames(widgets.spectrum())):
+        x, density = curve(panels[0], "ρ")
+        assert np.nansum(np.diff(x) * (density[1:] + density[:-1]) / 2) == pytest.approx(1, abs=0.01)
+
+
+def test_the_potential_marks_its_own_minimum():
+    (panel,) = frames(widgets.potential(MODEL))[39]  # alpha = 2
+    qw, information = curve(panel, "specialisation")
+    assert curve(panel, "minimum")[1].min() == pytest.approx(information.min(), rel=1e-4)
+    assert qw[information.argmin()] == pytest.approx(ewnn.solve(MODEL, 2).qw, abs=0.01)
+
+
+def test_the_phase_diagram_cuts_its_table_both_ways():
+    grid = itertools.product(["relu"], ["rademacher"], [2.0, 0.5, 1.0], [0.1, 1.0])
+    table = pd.DataFrame(grid, columns=["activation", "prior", "gamma", "delta"])
+    table = table.assign(alpha_sp=table.gamma + table.delta, spinodal_low=np.nan, spinodal_high=np.inf)
+    by_gamma, by_delta = frames(widgets.phase_diagram(table))[0][0][2][0]
+    assert curve(by_gamma, "transition")[1] == pytest.approx([0.6, 1.1, 2.1])
+    assert curve(by_delta, "transition")[1] == pytest.approx([2.1, 3.0])
+    with pytest.raises(ValueError, match="one row for each combination"):
+        widgets.phase_diagram(table[1:])
+    with pytest.raises(ValueError, match="lacks.*alpha_sp"):
+        widgets.phase_diagram(table.drop(columns="alpha_sp"))
+
+
+def test_branches_refuses_another_channel():
+    with pytest.raises(ValueError, match="live_explorer"):
+        widgets.branches(MODEL.replace(channel="sign"))
+
+
+@pytest.mark.parametrize(
+    "changes", [{"activation": lambda z: np.sin(z) + z**2}, {"channel": "sign"}, {"delta": 0}]
+)
+def test_the_live_explorer_solves_any_model_anew(changes):
+    model = MODEL.replace(**changes)
+    figure = widgets.live_explorer(model, alpha_max=20)
+    figure.controls["gamma"].value = 1.0
+    alpha, error = curve(frames(figure)[0], "specialisation")
+    exact = ewnn.solve(model.replace(gamma=1.0), alpha, phase="specialisation").mmse
+    assert error == pytest.approx(exact, rel=1e-3, abs=1e-9)
+
+
+@pytest.mark.parametrize("method", ["GAMP-RIE", "Metropolis"])
+def test_the_live_simulation_lands_near_the_theory(method):
+    figure = widgets.live_simulation(MODEL, alpha_max=1, d=30)
+    figure.controls["method"].value = method
+    for _ in range(2):
+        figure.children[-1].click()
+    alpha, error = curve(frames(figure)[0], method)
+    assert alpha.size == 12
+    ratio = error / ewnn.solve(MODEL, alpha, phase="universal", d=30).mmse
+    assert (
+        abs(ratio.mean() - 1) < 4 * ratio.std(ddof=1) / np.sqrt(12) + 3 / 15
+    )  # and corrections of order 1/k
+
+    figure.controls["gamma"].value = 1.0
+    assert all(line["style"] != "points" for line in frames(figure)[0]["curves"])
