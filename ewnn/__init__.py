@@ -3,8 +3,10 @@
 from importlib.metadata import version
 
 from ewnn._checks import ConvergenceWarning
+from ewnn.experiments import load_results, load_traces, run_experiment
 from ewnn.model import Activation, Channel, Data, Model, Network, Prior, Readout, generate
 from ewnn.model.overlaps import overlaps
+from ewnn.sampling.hmc import hmc
 from ewnn.sampling.metropolis import metropolis
 from ewnn.sampling.posterior import Posterior
 from ewnn.theory.denoising import MatrixDenoising
@@ -31,9 +33,13 @@ __all__ = [
     "fixed_points",
     "generalisation_error",
     "generate",
+    "hmc",
     "linear_regime",
+    "load_results",
+    "load_traces",
     "perfect_recovery",
     "potential",
+    "run_experiment",
     "solve",
     "spinodals",
     "transition",
