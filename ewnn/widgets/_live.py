@@ -73,34 +73,36 @@ def live_explorer(model: "ewnn.Model", *, alpha_max: float = 4.0) -> Figure:
     return _LiveFigure(_model_controls(model, alpha_max) | view_controls(), draw)
 
 
-def live_simulation(model: "ewnn.Model", *, alpha_max: float = 2.0, d: int = 40, seed: int = 0) -> Figure:
+def live_simulation(model: "ewnn.Model", *, alpha_max: float = 2.0, d: int = 30, seed: int = 0) -> Figure:
     """Show the theory of any model, with a button that puts a small simulation on it.
 
     Each press draws new teachers and data, and adds their errors to the plot: GAMP-RIE's on a test set,
-    or that of a sampler started at the teacher, by (49). The points go when the model or the method changes.
+    or that of a sampler started at the teacher, by (49). Each setting keeps its own points.
     """
     d, rng = integer("d", d, low=4), np.random.default_rng(integer("seed", seed))
     sampler = "Metropolis" if model.prior.discrete else "HMC"
     measured: dict[tuple[Any, ...], list[tuple[float, float]]] = {}
 
-    def error(model: "ewnn.Model", method: str, d: int, alpha: float) -> float:
+    def error(model: "ewnn.Model", method: str, d: int, sweeps: int, alpha: float) -> float:
         data = ewnn.generate(model, d=d, alpha=alpha, seed=int(rng.integers(2**32)))
         if method == sampler:
             sample = ewnn.metropolis if model.prior.discrete else ewnn.hmc
             return float(
-                sample(model, data, sweeps=300, init="teacher", seed=int(rng.integers(2**32))).mmse()
+                sample(model, data, sweeps=sweeps, init="teacher", seed=int(rng.integers(2**32))).mmse()
             )
         assert data.teacher is not None
         X = rng.standard_normal((_TEST_INPUTS, d))
         fit = ewnn.GampRie(model).fit(data.X, data.y)
         return float(np.mean((fit.predict_latent(X) - data.teacher(X)) ** 2))
 
-    def draw(alpha_max: float, method: str, d: int, simulate: bool = False, **changes: float) -> Panel:
+    def draw(
+        alpha_max: float, method: str, d: int, sweeps: int, simulate: bool = False, **changes: float
+    ) -> Panel:
         now = model.replace(**changes)
-        points = measured.setdefault((now, method, d), [])
+        points = measured.setdefault((now, method, d, sweeps), [])
         if simulate:
             alphas = alpha_max * (np.arange(_ALPHAS) + 0.5) / _ALPHAS
-            points += [(alpha, error(now, method, d, alpha)) for alpha in alphas]
+            points += [(alpha, error(now, method, d, sweeps, alpha)) for alpha in alphas]
         panel = learning_panel(now, alpha_max)
         if not points:
             return panel
@@ -111,6 +113,7 @@ def live_simulation(model: "ewnn.Model", *, alpha_max: float = 2.0, d: int = 40,
     controls = _model_controls(model, alpha_max) | {
         "method": select("method", ["GAMP-RIE", sampler], "GAMP-RIE"),
         "d": select("dimension d", sorted({20, 30, 40, 60, 80, d}), d),
+        "sweeps": select("sweeps", [30, 100, 300, 1000], 100),
     }
     figure = _LiveFigure(controls, draw)
     button = ipywidgets.Button(description="Simulate", button_style="primary")
