@@ -4,6 +4,8 @@ from importlib.metadata import version
 
 from ewnn._checks import ConvergenceWarning
 from ewnn.experiments import load_results, load_traces, run_experiment
+from ewnn.gamp.estimator import GampRie
+from ewnn.gamp.iteration import state_evolution
 from ewnn.model import Activation, Channel, Data, Model, Network, Prior, Readout, generate
 from ewnn.model.overlaps import overlaps
 from ewnn.sampling.hmc import hmc
@@ -21,6 +23,7 @@ __all__ = [
     "Channel",
     "ConvergenceWarning",
     "Data",
+    "GampRie",
     "MatrixDenoising",
     "Model",
     "Network",
@@ -45,4 +48,5 @@ __all__ = [
     "transition",
     "metropolis",
     "overlaps",
+    "state_evolution",
 ]

@@ -131,8 +131,7 @@ class MatrixDenoising:
 
         Gaussian read-outs give a spectrum without end. It is cut where the density falls to about 1e-11.
         """
-        N = self._noisy_measure(snr)
-        return self._mean + spectrum.eigenvalues(N, spectrum.bulks(N).ravel()).reshape(-1, 2)
+        return self._mean + np.reshape(spectrum.edges(self._noisy_measure(snr)), (-1, 2))
 
     def density(self, x: ArrayLike, snr: float) -> np.ndarray:
         """The density of R's eigenvalues at x."""

@@ -32,7 +32,10 @@ class Measure(NamedTuple):
 @_compiled
 def with_noise(N: Measure, t: float) -> Measure:
     """The same measure with mass t at 0."""
-    return Measure(N.s, np.where(N.s == 0, t, N.mass), N.path)
+    mass = N.mass.copy()
+    for j in range(mass.size):
+        mass[j] = t if N.s[j] == 0 else mass[j]
+    return Measure(N.s, mass, N.path)
 
 
 @_inlined
@@ -99,23 +102,22 @@ def _edge(N: Measure, j: int, side: int) -> float:
 
 
 @_compiled
-def bulks(N: Measure) -> np.ndarray:
-    """The ends of the bulks in u, a row a bulk. A continuous law, which is symmetric, has one."""
+def bulks(N: Measure) -> list[tuple[float, float]]:
+    """The ends of each bulk in u. A continuous law, which is symmetric, has one bulk."""
     if N.path.size:
-        low, high = 0.0, np.abs(N.path[0]).max() + np.sqrt(1 + N.mass[0])
+        low, high = 0.0, N.path[0, -1] + np.sqrt(1 + N.mass[0])
         for _ in range(30):
             u = (low + high) / 2
             low, high = (u, high) if _point(N, u, 1e-8 * u * u)[0] > 0 else (low, u)
-        return np.array([[-high, high]])
-    ends = np.empty((N.s.size, 2))
-    ends[0, 0], count = _edge(N, 0, -1), 0
+        return [(-high, high)]
+    ends, start = [], _edge(N, 0, -1)
     for j in range(N.s.size - 1):
-        end, start = _edge(N, j, 1), _edge(N, j + 1, -1)
-        if end < start:
-            ends[count, 1], ends[count + 1, 0] = end, start
-            count += 1
-    ends[count, 1] = _edge(N, N.s.size - 1, 1)
-    return ends[: count + 1]
+        end, next_start = _edge(N, j, 1), _edge(N, j + 1, -1)
+        if end < next_start:
+            ends.append((start, end))
+            start = next_start
+    ends.append((start, _edge(N, N.s.size - 1, 1)))
+    return ends
 
 
 @_compiled
@@ -154,7 +156,7 @@ def mmse(N: Measure, gamma: float, snr: float) -> float:
         return 1.0
     t = 1 / snr
     N = with_noise(N, t)
-    ranges, copies = [(start, end) for start, end in bulks(N)], 1
+    ranges, copies = bulks(N), 1
     if N.path.size:  # take half of the symmetric bulk, and cut it where the noise's own would end
         edge = ranges[0][1]
         cut = min(np.sqrt(t / max(1 - gamma, 1e-3)), edge)
@@ -177,9 +179,9 @@ def mmse(N: Measure, gamma: float, snr: float) -> float:
 
 
 @_compiled
-def eigenvalues(N: Measure, u: np.ndarray) -> np.ndarray:
-    """x at the ends `u` of the bulks."""
-    return np.array([end + _sums(N, end, (_FLOOR * end) ** 2)[1] for end in u])
+def edges(N: Measure) -> list[float]:
+    """x at both ends of each bulk."""
+    return [u + _sums(N, u, (_FLOOR * u) ** 2)[1] for ends in bulks(N) for u in ends]
 
 
 @_compiled
@@ -208,7 +210,9 @@ def piecewise(cuts: np.ndarray, coefficients: np.ndarray, x: np.ndarray) -> np.n
     """Evaluate polynomials in x - cuts[i] (ascending powers, a row a piece); the last has no end."""
     values = np.zeros(x.size)
     for i in range(x.size):
-        piece = np.searchsorted(cuts, x[i], side="right") - 1
+        piece = cuts.size - 1
+        while x[i] < cuts[piece]:
+            piece -= 1
         for coefficient in coefficients[piece, ::-1]:
             values[i] = values[i] * (x[i] - cuts[piece]) + coefficient
     return values

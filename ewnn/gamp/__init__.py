@@ -1,0 +1,1 @@
+"""GAMP-RIE (App. G): message passing that reaches the error of the universal phase."""
