@@ -27,7 +27,7 @@ def normal_density(z: np.ndarray) -> np.ndarray:
 
 
 def _spread(nodes: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return (left + right)[..., None] / 2 + (right - left)[..., None] / 2 * nodes
+    return left[..., None] * ((1 - nodes) / 2) + right[..., None] * ((1 + nodes) / 2)  # exact at both ends
 
 
 def gauss_panels(edges: ArrayLike, order: int = 16) -> tuple[np.ndarray, np.ndarray]:
@@ -78,7 +78,7 @@ def find_cuts(function: Function, edges: ArrayLike, tolerance: Function, what: s
         found.append(middle)
         if left.size > _MAX_PANELS:
             raise ValueError(
-                f"{what} is too rough to integrate: it has a pole, or is random, or is not in float64"
+                f"{what} is too rough to integrate: is it random, in float32, or of infinite variance?"
             )
     edges = np.unique(np.concatenate(found))
     kept = [0]

@@ -1,6 +1,5 @@
 """The activation function and its Hermite expansion (App. A)."""
 
-import copy
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -41,7 +40,7 @@ class Activation(Ingredient):
     kinks
         Points to look at closely. Needed only for features narrower than about 0.02.
     derivative
-        σ′, for `ewnn.hmc`. The default is a central difference.
+        σ′, if you know it. The default is a central difference.
 
     Attributes
     ----------
@@ -161,7 +160,8 @@ class Activation(Ingredient):
         name = f"centred {self.name}"
         if self.coefficients is not None:
             return Activation.from_hermite([0, *self.hermite(self.coefficients.size - 1)[1:]], name=name)
-        centred = copy.copy(self)
+        centred = Activation.__new__(Activation)  # copy.copy would hand back the shared built-in
+        vars(centred).update(vars(self))
         centred.name, centred.offset, centred._key = name, self.mu0, ("centred", self._key)
         centred._expand(np.append(0, self._amplitudes[1:]), self.nu - self.mu0**2)
         return centred
