@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ewnn import _checks
-from ewnn.gamp.iteration import Iterate, iterates, log_loss
+from ewnn.gamp.iteration import Iterate, added_noise, iterates, log_loss
 from ewnn.gamp.quadratic import Quadratic, error_against, weighted_sums
 from ewnn.model import Data, Model, Network
 from ewnn.model.data import Seed, generator, inputs
@@ -28,12 +28,21 @@ def _second_moments(X: np.ndarray) -> np.ndarray:
     chance = 1 + 30 / d  # sampling alone gives 1/n and (d + 1)/n on average
     if not (offset < 0.02 + 2 * chance / n and distortion < 0.05 + 3 * chance * (d + 1) / n):
         warnings.warn(
-            "X is not standardised: GAMP-RIE assumes uncorrelated columns of mean 0 and variance 1, but their "
-            f"means have size {np.sqrt(offset):.2g}, and X^T X/n is off the identity by {np.sqrt(distortion):.2g} "
-            "a row. Centre and whiten X first",
+            "X is not standardised: GAMP-RIE assumes uncorrelated columns of mean 0 and variance 1, but "
+            f"their means have size {np.sqrt(offset):.2g}, and a row of X^T X/n is off the identity's by "
+            f"{np.sqrt(distortion):.2g}. Centre and whiten X first",
             stacklevel=3,
         )
     return excess + n * np.eye(d)
+
+
+def _mean_alone(model: Model, data: Data) -> Iterate:
+    """The predictor that ignores X."""
+    bias, noise = added_noise(model.channel)
+    b = float(data.y.mean() - bias) if model.channel.additive else 0.0
+    variance = max(model.r_K, data.y.var() - noise)
+    predictor = Quadratic(model.activation, b, np.zeros(data.d), np.zeros((data.d, data.d)))
+    return Iterate(predictor, variance, log_loss(model.channel, data.y, np.full(data.n, b), variance))
 
 
 def _sample_linear_term(model: Model, data: Data, gram: np.ndarray, seed: Seed) -> tuple[np.ndarray, float]:
@@ -129,48 +138,40 @@ class GampRie:
             raise ValueError(f"X must have at least one row, but has shape {data.X.shape}")
         model.channel.check_labels(data.y)
         error = None if teacher is None else error_against(teacher)
-        mean = float(data.y.mean()) if model.channel.additive else 0.0
-        constant = Quadratic(model.activation, mean, np.zeros(data.d), np.zeros((data.d, data.d)))
-        history, best, converged = [], None, False
         with np.errstate(all="ignore"):  # wild data may overflow; the loss then rejects the iterate
-            for iterate in islice(self._iterates(data, _second_moments(data.X)), self.max_iter + 1):
+            fallback, gram = _mean_alone(model, data), _second_moments(data.X)
+            if self.linear == "joint":
+                sequence = iterates(model, data.X, data.y, damping=self.damping)
+            else:
+                sequence = self._algorithm_1(data, gram, fallback.predictor.b)
+            history, best, converged = [], fallback, False
+            for iterate in islice(sequence, self.max_iter + 1):
                 history.append(iterate._asdict() | ({"mmse": error(iterate.predictor)} if error else {}))
                 del history[-1]["predictor"]
                 converged = iterate.residual <= self.tol
-                if converged or best is None or iterate.loss < best.loss:
+                # A fixed point is kept unless the mean beats it by more than the noise of the losses.
+                if iterate.loss <= (fallback.loss + 2 / np.sqrt(data.n) if converged else best.loss):
                     best = iterate
                 if converged:
                     break
-            noise = float(model.channel.moments(0.0, 0.0)[1]) if model.channel.additive else np.inf
-            spread = max(model.r_K, data.y.var() - noise)
-            to_beat = log_loss(model.channel, data.y, np.full(data.n, mean), spread) + 2 / np.sqrt(data.n)
-        self.n_iter_, self.n_features_in_, self.classes_ = (
-            max(len(history) - 1, 0),
-            data.d,
-            model.channel.labels,
-        )
-        if best is not None and best.loss <= to_beat:
-            predictor, self.variance_ = best.predictor, best.variance
-            problem = (
-                f"did not converge in {self.n_iter_} iterations, and keeps its best one; raise max_iter or"
+        self.converged_, self.n_iter_ = converged and best is iterate, max(len(history) - 1, 0)
+        self.n_features_in_, self.classes_, self._history = data.d, model.channel.labels, history
+        (_, self.b_, self.s_, self.S_), self.variance_ = best.predictor, best.variance
+        if not self.converged_:
+            warnings.warn(
+                f"GAMP-RIE did not converge in {self.n_iter_} iterations to a good fit, and keeps "
+                + ("the mean, which no iterate beat" if best is fallback else "its best iterate")
+                + ". Check that the model suits the data, or raise max_iter",
+                _checks.ConvergenceWarning,
+                stacklevel=2,
             )
-        else:
-            predictor, self.variance_, converged = constant, spread, False
-            problem = "found nothing better than the mean, and predicts that;"
-        _, self.b_, self.s_, self.S_ = predictor
-        self.converged_, self._history = converged, history
-        if not converged:
-            message = f"GAMP-RIE {problem} check that the model suits the data"
-            warnings.warn(message, _checks.ConvergenceWarning, stacklevel=2)
         return self
 
-    def _iterates(self, data: Data, gram: np.ndarray) -> Iterator[Iterate]:
-        if self.linear == "joint":
-            yield from iterates(self.model, data.X, data.y, damping=self.damping)
-            return
-        sigma, b = self.model.activation, float(data.y.mean())
+    def _algorithm_1(self, data: Data, gram: np.ndarray, b: float) -> Iterator[Iterate]:
+        """Subtract the mean and a sampled linear term, and learn S from what is left."""
+        sigma = self.model.activation
         s, m1 = _sample_linear_term(self.model, data, gram, self.seed)
-        rest = data.y - Quadratic(sigma, b, s, 0 * gram)(data.X)
+        rest = data.y - Quadratic(sigma, b, s, np.zeros_like(gram))(data.X)
         for iterate in iterates(self.model, data.X, rest, damping=self.damping, quadratic_only=True):
             predictor = iterate.predictor._replace(b=b, s=s)
             yield iterate._replace(predictor=predictor, variance=iterate.variance + sigma.mu1**2 * m1)
@@ -185,8 +186,8 @@ class GampRie:
         """A row for each `iteration`, from 0.
 
         The columns are `variance` (as `variance_`), `loss` (a leave-one-out estimate of the test log-loss),
-        `residual` (what `tol` bounds), `step` (1 - damping), the signal-to-noise ratios `q1_hat` and `q2_hat`,
-        and the true error `mmse` if `fit` was given the teacher.
+        `residual` (what `tol` bounds), `step` (1 - damping), the signal-to-noise ratios `q1_hat` and
+        `q2_hat`, and the true error `mmse` if `fit` was given the teacher.
         """
         import pandas as pd
 

@@ -24,10 +24,16 @@ class Iterate(NamedTuple):
     predictor: Quadratic
     variance: float  # of lambda about the predictor: U + g(1)
     loss: float  # the mean of -ln Z(y, omega); omega leaves each sample out, so this is a test loss
-    residual: float  # the size of the next undamped step, over the standard deviation of lambda
-    step: float
-    q1_hat: float
-    q2_hat: float
+    residual: float = np.nan  # the size of the next undamped step, over sqrt(variance)
+    step: float = np.nan
+    q1_hat: float = np.nan
+    q2_hat: float = np.nan
+
+
+def added_noise(channel: Channel) -> tuple[float, float]:
+    """The mean and the variance of y - lambda. If the channel is not additive they say nothing: 0 and inf."""
+    mean, variance = channel.moments(0.0, 0.0) if channel.additive else (0.0, np.inf)
+    return float(mean), float(variance)
 
 
 def log_loss(channel: Channel, y: np.ndarray, omega: np.ndarray, variance: float) -> float:
@@ -72,13 +78,14 @@ def iterates(
     lam, r = Quadratic(sigma, 0.0, s, S)(X), np.zeros(n)
     fits_b = channel.additive and not quadratic_only
     b = float(np.median(y - lam)) if fits_b else 0.0
-    noise = float(channel.moments(0.0, 0.0)[1]) if channel.additive else np.inf
+    bias, noise = added_noise(channel)
     step, least, stalled = 1 - damping, np.inf, 0
     while True:
         U = mu1**2 * m1 + mu2**2 * m / 2
         omega = b + lam - U * r
         variance = max(U + sigma.g1, _RESOLUTION * model.r_K)
-        spread = max(variance, np.var(y - omega) - noise)  # never trust omega more than its errors allow
+        scatter = np.var(y - omega) if fits_b else np.mean((y - omega - bias) ** 2)
+        spread = max(variance, scatter - noise)  # never trust omega more than its errors allow
         r, curvature = channel.denoise(y, omega, spread)
         A = curvature.mean() if curvature.mean() > 0 else np.mean(r**2) + 1e-100
         if fits_b:  # Newton's step towards sum(r) = 0, which is exact for Gaussian noise
