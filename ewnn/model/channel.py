@@ -1,23 +1,17 @@
 """The output channel P_out(y | λ), for any likelihood. `builtin_channels` has the closed forms."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import entr
 
 from ewnn import _checks
-from ewnn._quadrature import Function, Interpolant, find_cuts, gauss_panels, normal_panels
+from ewnn._quadrature import Function, gauss_panels, normal_panels
 from ewnn.model.channel_averages import averages
 from ewnn.model.ingredient import Ingredient
+from ewnn.model.likelihood import Likelihood
 
-Likelihood = Callable[[np.ndarray, np.ndarray], np.ndarray]
 Pair = tuple[np.ndarray, np.ndarray]
-
-_Y_GRID = np.sinh(np.concatenate([np.arange(-40, -6.0), np.arange(-6, 6, 0.1), np.arange(6, 41.0)]))
-_LAMBDA_GRID = np.sinh(np.linspace(-5, 5, 101))
-_PROBES = np.linspace(-3, 3, 25) + 0.0137  # values of λ that avoid round thresholds
 
 
 def _in_blocks(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
@@ -54,36 +48,23 @@ class Channel(Ingredient):
     delta: float | None = None  # the noise variance of a built-in channel
 
     def __init__(
-        self, likelihood: Likelihood, *, labels: ArrayLike | None = None, name: str | None = None
+        self,
+        likelihood: Callable[..., np.ndarray],
+        *,
+        labels: ArrayLike | None = None,
+        name: str | None = None,
     ) -> None:
         if not callable(likelihood):
             raise ValueError(f"a channel's likelihood must be a function of (y, lam), not {likelihood!r}")
         self.name = name or str(getattr(likelihood, "__name__", "custom")).replace("<lambda>", "custom")
-        self._likelihood, self._key = likelihood, object()
-        self._cuts_at: dict[float, np.ndarray] = {}
-        self._profiles: dict[float, list[Interpolant]] = {}
         if labels is not None:
             self.labels = np.unique(_checks.array("labels", labels))
-        outputs = [self._outputs(lam) for lam in _PROBES[::4]]
-        y = outputs[3][0]
-        shifted = self.likelihood(y + _PROBES[:, None], _PROBES[12] + _PROBES[:, None])
-        self.additive = labels is None and np.allclose(shifted, self.likelihood(y, _PROBES[12]), 1e-7, 1e-10)
-        self.noiseless = labels is not None and all(weights.max() == 1 for _, weights in outputs)
+        self._law, self._key = Likelihood(likelihood, self.labels, self.name), object()
+        self.additive, self.noiseless = self._law.additive, self._law.noiseless
 
     def likelihood(self, y: ArrayLike, lam: ArrayLike) -> np.ndarray:
         """P_out(y | λ)."""
-        y, lam = np.broadcast_arrays(np.asarray(y, dtype=float), np.asarray(lam, dtype=float))
-        try:
-            with np.errstate(all="ignore"):
-                values = np.broadcast_to(np.asarray(self._likelihood(y, lam), dtype=float), y.shape)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"likelihood {self.name} must take two arrays (y, lam): {error}") from error
-        if (wrong := ~((values >= 0) & (values < np.inf))).any():
-            raise ValueError(
-                f"likelihood {self.name} returns {str(values[wrong][0]).replace('nan', 'NaN')} at "
-                f"y = {y[wrong][0]:.4g}, lam = {lam[wrong][0]:.4g}; it must be finite and not negative"
-            )
-        return values
+        return self._law(y, lam)
 
     def log_likelihood(self, y: ArrayLike, lam: ArrayLike) -> np.ndarray:
         """ln P_out(y | λ)."""
@@ -97,42 +78,6 @@ class Channel(Ingredient):
                 f"y holds {y[wrong][0]:g}, but the labels of the {self.name} channel are {self.labels.tolist()}"
             )
 
-    def _resolve(self, function: Function, grid: np.ndarray) -> np.ndarray:
-        floor = 1e-12 * function(gauss_panels(grid)[0]).max() + 1e-250
-        decay = 3 if grid is _Y_GRID else 0  # the far tails in y still count in its variance
-        return find_cuts(
-            function, grid, lambda x: floor / (1 + np.abs(x)) ** decay, f"likelihood {self.name}"
-        )
-
-    def _y_edges(self, lam: float) -> np.ndarray:
-        """Where P_out(· | λ) is not smooth."""
-        if self.additive:
-            return lam + self._noise_edges
-        return self._resolve(lambda y: self.likelihood(y, lam), _Y_GRID)
-
-    def _outputs(self, lam: float) -> Pair:
-        """The law of y given λ, as values and weights."""
-        y, widths = gauss_panels(self._y_edges(lam)) if self.labels is None else (self.labels, 1.0)
-        weights = widths * self.likelihood(y, lam)
-        if abs(weights.sum() - 1) > 1e-6:
-            raise ValueError(
-                f"likelihood {self.name} must have total probability 1 in y, but has {weights.sum():.7g} at "
-                f"lam = {lam:.4g}; if y takes finitely many values, list them all in labels="
-            )
-        return y, weights
-
-    @cached_property
-    def _noise_edges(self) -> np.ndarray:
-        return self._resolve(lambda y: self.likelihood(y, 0.0), _Y_GRID)
-
-    def _lambda_cuts(self, y: float) -> np.ndarray:
-        """Where P_out(y | ·) is not smooth."""
-        if self.additive:
-            return y - self._noise_edges[::-1]
-        if y not in self._cuts_at:
-            self._cuts_at[y] = self._resolve(lambda lam: self.likelihood(y, lam), _LAMBDA_GRID)
-        return self._cuts_at[y]
-
     def sample(self, rng: np.random.Generator, lam: np.ndarray) -> np.ndarray:
         """One label for each λ."""
         lam = np.asarray(lam, dtype=float)
@@ -140,7 +85,7 @@ class Channel(Ingredient):
             y, widths = self.labels, np.zeros(self.labels.size)
         else:  # narrow cells, each with a flat density
             spread = [0.0] if self.additive else np.linspace(lam.min(), lam.max(), 24)
-            edges = np.unique(np.concatenate([self._y_edges(value) for value in spread]))
+            edges = np.unique(np.concatenate([self._law.y_cuts(value) for value in spread]))
             edges = np.interp(np.linspace(0, edges.size - 1, 6000), np.arange(edges.size), edges)
             y, widths = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
 
@@ -152,57 +97,17 @@ class Channel(Ingredient):
 
         return _in_blocks(draw, lam)
 
-    def _conditional(self, lam: float) -> np.ndarray:
-        y, weights = self._outputs(lam)
-        mean = y @ weights
-        spread = (y - mean) ** 2 * weights
-        variance = spread.sum() if spread[np.abs(y) > 1e5].sum() <= 0.01 * spread.sum() else np.inf
-        return np.array([mean, variance, -weights @ np.log(np.maximum(self.likelihood(y, lam), 1e-300))])
-
-    @cached_property
-    def _noise(self) -> np.ndarray:
-        return self._conditional(0.0)
-
-    def _profile(self, lam: np.ndarray) -> list[np.ndarray]:
-        """The mean, the variance and the entropy of y given λ."""
-        if self.labels is not None:
-            mass = self.likelihood(self.labels, lam[..., None])
-            mean = mass @ self.labels
-            return [mean, (mass * (self.labels - mean[..., None]) ** 2).sum(-1), entr(mass).sum(-1)]
-        if self.additive:
-            return [lam + self._noise[0], *(np.full(lam.shape, value) for value in self._noise[1:])]
-        reach = 4 * np.ceil(np.abs(lam).max(initial=1) / 4)
-        if reach not in self._profiles:
-            exact = np.vectorize(self._conditional, signature="()->(n)")
-            sizes = np.abs(exact(np.array([-reach, 0.1, reach]))).max(axis=0) + 1e-3
-            what = f"the moments of the channel {self.name}"
-            self._profiles[reach] = [
-                Interpolant(
-                    partial(lambda i, x: exact(x)[:, i], i), [-reach, 0, reach], 1e-9 * sizes[i], what
-                )
-                for i in range(3)
-            ]
-        return [table(lam) for table in self._profiles[reach]]
-
-    @cached_property
-    def _profile_cuts(self) -> np.ndarray:
-        """Where the mean of y is not smooth in λ."""
-        if self.labels is not None:
-            lowest = self.labels[0]
-            return self._resolve(lambda lam: self._profile(lam)[0] - lowest, _LAMBDA_GRID)
-        return np.zeros(1) if self.additive else np.arange(-8.0, 9.0)
-
     def energies(self, y: np.ndarray, lam: np.ndarray) -> np.ndarray:
         """1 + 2(-ln P_out - its mean over y) for each sample. In equilibrium its mean is 1, by (36)."""
-        return 1 - 2 * (self.log_likelihood(y, lam) + self._profile(np.asarray(lam, dtype=float))[2])
+        return 1 - 2 * (self.log_likelihood(y, lam) + self._law.profile(np.asarray(lam, dtype=float))[2])
 
     def _smooth(self, y: np.ndarray, omega: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """Z = E_u P_out(y | ω + √variance u), and its first two derivatives in ω."""
         std = np.sqrt(np.maximum(variance, 1e-12))[:, None]
         if self.additive:
-            cuts = y[:, None] + self._lambda_cuts(0.0)
+            cuts = y[:, None] + self._law.lambda_cuts(0.0)
         elif self.labels is not None or (y == y[:1]).all():
-            cuts = np.unique(np.concatenate([[0], *(self._lambda_cuts(value) for value in np.unique(y))]))
+            cuts = np.unique(np.concatenate([[0], *(self._law.lambda_cuts(value) for value in np.unique(y))]))
         else:  # every y has cuts of its own; a fine rule costs less than finding them
             cuts = omega[:, None] + std * np.linspace(-6, 6, 25)
         u, weights = normal_panels((cuts - omega[:, None]) / std)
@@ -224,8 +129,8 @@ class Channel(Ingredient):
 
         def block(omega: np.ndarray, variance: np.ndarray) -> np.ndarray:
             std = np.sqrt(np.maximum(variance, 1e-300))[:, None]
-            u, weights = normal_panels((self._profile_cuts - omega[:, None]) / std, 7.5)
-            means, variances, _ = self._profile(omega[:, None] + std * u)
+            u, weights = normal_panels((self._law.profile_cuts - omega[:, None]) / std, 7.5)
+            means, variances, _ = self._law.profile(omega[:, None] + std * u)
             mean = (means * weights).sum(1)
             return np.array([mean, ((variances + (means - mean[:, None]) ** 2) * (weights + 1e-300)).sum(1)])
 
@@ -243,7 +148,7 @@ class Channel(Ingredient):
         if self.labels is not None:
             return float(function(self.labels) @ self.evidence(self.labels, omega, variance))
         centres = omega + np.sqrt(variance) * np.array([-7, -3, 0, 3, 7])
-        y, weights = gauss_panels(np.unique(np.concatenate([[kink], *map(self._y_edges, centres)])), 12)
+        y, weights = gauss_panels(np.unique(np.concatenate([[kink], *map(self._law.y_cuts, centres)])), 12)
         return float(function(y) * self.evidence(y, omega, variance) @ weights)
 
     def precision(self, V: ArrayLike, r_K: float) -> np.ndarray:

@@ -36,7 +36,7 @@ class ChannelAverages:
     def _fisher(self, y: float, stds: np.ndarray) -> np.ndarray:
         """E_ω (∂Z/∂ω)²/Z at one y, for each std."""
         channel, values = self._channel, []
-        cuts = channel._lambda_cuts(y)
+        cuts = channel._law.lambda_cuts(y)
         for std in stds:
             # With additive noise, Z depends on y - ω alone: integrate over ω in place of y.
             omega, weights = (
@@ -57,7 +57,7 @@ class ChannelAverages:
             return np.sum([self._fisher(y, stds) for y in self._channel.labels], axis=0)
         from scipy.integrate import quad_vec
 
-        total, error = quad_vec(self._fisher, -np.inf, np.inf, epsrel=1e-8, args=(stds,), limit=40)
+        total, error = quad_vec(self._fisher, -np.inf, np.inf, epsrel=1e-6, args=(stds,), limit=40)
         if error > 1e-4 * np.linalg.norm(total):
             message = f"the integral over y of the channel {self._channel.name} did not converge"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -99,8 +99,8 @@ class ChannelAverages:
         return (self._reduced(s) * s ** (1 - self._sharpness) * weights).sum(axis=-1)
 
     def _mean_over_lambda(self, column: int) -> float:
-        z, weights = normal_panels(self._channel._profile_cuts / np.sqrt(self._r_K), 7.5, 32)
-        return float(self._channel._profile(np.sqrt(self._r_K) * z)[column] @ (weights + 1e-300))
+        z, weights = normal_panels(self._channel._law.profile_cuts / np.sqrt(self._r_K), 7.5, 32)
+        return float(self._channel._law.profile(np.sqrt(self._r_K) * z)[column] @ (weights + 1e-300))
 
     @cached_property
     def entropy(self) -> float:
@@ -111,7 +111,7 @@ class ChannelAverages:
         """(9): the variance of y given the estimate ω, averaged over ω."""
         if V == 0:
             return self._mean_over_lambda(1)
-        omega, weights = self._estimates(self._channel._profile_cuts, np.sqrt(V))
+        omega, weights = self._estimates(self._channel._law.profile_cuts, np.sqrt(V))
         return float(self._channel.moments(omega, V)[1] @ (weights + 1e-300))
 
     def misclassification(self, V: float) -> float:
@@ -122,7 +122,7 @@ class ChannelAverages:
             mass = channel.evidence(np.asarray(channel.labels), spread * xi[..., None], V)
             return np.sort(mass)[..., :-1].sum(axis=-1) * normal_density(xi)
 
-        cuts = np.clip(_blurred(channel._profile_cuts, np.sqrt(max(V, 1e-12))) / spread, -8, 8)
+        cuts = np.clip(_blurred(channel._law.profile_cuts, np.sqrt(max(V, 1e-12))) / spread, -8, 8)
         return integrate(doubt, np.append(cuts, np.arange(-8, 9)), f"likelihood {channel.name}")
 
 

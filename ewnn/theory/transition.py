@@ -1,13 +1,16 @@
 """The thresholds in α: the specialisation transition (6), the spinodals, and perfect recovery."""
 
-from itertools import pairwise
+from functools import lru_cache
 
 import numpy as np
+from numba import njit
 
 from ewnn.model import Model
-from ewnn.theory.branch import alpha_of, pieces, turning_points
+from ewnn.theory.branch import alpha_of, pieces
 from ewnn.theory.curves import Curve, SpecialisedCurve, State, UniversalCurve, curve
 from ewnn.theory.roots import find_root, safe_log
+
+Graph = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def _exact_labels(model: Model) -> bool:
@@ -15,7 +18,7 @@ def _exact_labels(model: Model) -> bool:
     return model.channel.additive and model.channel.noiseless
 
 
-def _graph(model: Model, state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _graph(model: Model, state: State) -> Graph:
     """ln α, I and dI/d(ln α) = α J/γ along a curve. An infinite constant in J is left out."""
     alpha, channel = alpha_of(model, state), model.channel
     J = -channel.psi(state.V, model.r_K) if _exact_labels(model) else channel.information(state.V, model.r_K)
@@ -24,43 +27,44 @@ def _graph(model: Model, state: State) -> tuple[np.ndarray, np.ndarray, np.ndarr
         return safe_log(alpha), state.prior_part + state.rest + slope, slope
 
 
-class _UniversalInformation:
-    """I of the universal phase against ln α, by cubics through the traced nodes with their known slopes."""
-
-    def __init__(self, model: Model) -> None:
-        graph = np.array(_graph(model, curve(UniversalCurve, model).table[1]))
-        graph = graph[:, np.isfinite(graph[1]) & (np.abs(graph[0]) < 1000)]
-        self._graph = graph
-        ends = [0, *turning_points(graph[0]), graph.shape[1] - 1]
-        self._stable = [graph[:, first : last + 1] for first, last in pairwise(ends)][::2]
-
-    def __call__(self, log_alpha: np.ndarray) -> np.ndarray:
-        least = np.full(log_alpha.shape, np.nan)
-        for nodes in self._stable:
-            upper = np.clip(np.searchsorted(nodes[0], log_alpha), 1, nodes.shape[1] - 1)
-            (x0, y0, slope0), (x1, y1, slope1) = nodes[:, upper - 1], nodes[:, upper]
-            with np.errstate(all="ignore"):  # beyond the nodes, which is masked below
-                step, rise = x1 - x0, y1 - y0
-                s = (log_alpha - x0) / step
-                cubic = y0 + s * (
-                    rise + (1 - s) * ((1 - s) * (slope0 * step - rise) + s * (rise - slope1 * step))
-                )
-            least = np.fmin(least, np.where((s >= 0) & (s <= 1), cubic, np.nan))
-        return least
-
-    def reaches(self, level: float) -> float:
-        """The ln α at which I equals `level`."""
-        log_alpha, I, _ = self._graph
-        bracket = log_alpha[I < level].max(keepdims=True), log_alpha[I >= level].min(keepdims=True)
-        return find_root(lambda x: self(x) - level, *bracket)[0]
+@njit(cache=True)
+def _lowest_sheet(x: np.ndarray, y: np.ndarray, slope: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """The least y at each point over the stretches where x rises, by cubics with the given slopes; else NaN."""
+    least, order = np.full(at.size, np.nan), np.argsort(at, kind="mergesort")
+    ascending, j = at[order], 0
+    for i in range(x.size - 1):
+        step, rise = x[i + 1] - x[i], y[i + 1] - y[i]
+        if not (step > 0 and np.isfinite(rise)):
+            j = 0
+            continue
+        while j < at.size and ascending[j] <= x[i + 1]:
+            s = (ascending[j] - x[i]) / step
+            bend = (1 - s) * (slope[i] * step - rise) + s * (rise - slope[i + 1] * step)
+            if s >= 0:
+                least[order[j]] = np.fmin(least[order[j]], y[i] + s * (rise + (1 - s) * bend))
+            j += 1
+    return least
 
 
-def _first_crossing(model: Model, path: Curve, universal: _UniversalInformation) -> float:
+def _reaches(universal: Graph, level: float) -> float:
+    """The ln α at which the universal information equals `level`."""
+    log_alpha, I, _ = universal
+    bracket = log_alpha[level > I].max(keepdims=True), log_alpha[level <= I].min(keepdims=True)
+    return find_root(lambda x: _lowest_sheet(*universal, x) - level, *bracket)[0]
+
+
+@lru_cache(maxsize=256)
+def _close_up(path: Curve, start: float, stop: float) -> tuple[np.ndarray, State]:
+    t = np.linspace(start, stop, 33)
+    return t, path(t)
+
+
+def _first_crossing(model: Model, path: Curve, universal: Graph) -> float:
     """The least ln α at which the curve's information falls below the universal one; inf if it never does."""
     t, state = path.table
     while True:
         log_alpha, I, _ = _graph(model, state)
-        excess = np.where(np.isfinite(I), I, np.nan) - universal(log_alpha)
+        excess = np.where(np.isfinite(I), I, np.nan) - _lowest_sheet(*universal, log_alpha)
         cells = np.flatnonzero((excess[:-1] >= 0) & (excess[1:] < 0))
         if not cells.size:
             return np.inf
@@ -70,8 +74,7 @@ def _first_crossing(model: Model, path: Curve, universal: _UniversalInformation)
             (x0, x1, x2), (y0, y1, y2) = log_alpha[first : first + 3], excess[first : first + 3]
             left, right = (x1 - x0) / (y1 - y0), (x2 - x1) / (y2 - y1)
             return x0 - y0 * left + y0 * y1 * (right - left) / (y2 - y0)  # a parabola x(y), at y = 0
-        t = np.linspace(t[i], t[i + 1], 33)
-        state = path(t)
+        t, state = _close_up(path, t[i], t[i + 1])
 
 
 def transition(model: Model) -> float:
@@ -87,14 +90,14 @@ def transition(model: Model) -> float:
         return 0.0  # q_W = 1 alone has finite information
     if _exact_labels(model) and sigma.g1 == 0:
         return np.inf  # the universal phase is the first to reach zero error
-    universal = _UniversalInformation(model)
+    universal = _graph(model, curve(UniversalCurve, model).table[1])
     log_alpha = _first_crossing(model, path, universal)
     end = alpha_of(model, path.table[1])[-2]
     if _exact_labels(model):  # from the curve's end on, specialisation has zero error, and wins
         return float(min(np.exp(log_alpha), end))
     if model.prior.discrete and end == 0:
         # q_W = 1 is then a solution at every α, off the curve, and its information is the entropy.
-        log_alpha = min(log_alpha, universal.reaches(model.prior.entropy))
+        log_alpha = min(log_alpha, _reaches(universal, model.prior.entropy))
     return float(np.exp(log_alpha))
 
 

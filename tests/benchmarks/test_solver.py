@@ -1,0 +1,89 @@
+"""The solver's speed, each time with every table rebuilt, beside plain iteration of the same equations."""
+
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import ewnn
+from ewnn.model import activation, builtin_channels, laws, prior
+from ewnn.theory import branch, curves, denoising
+
+ALPHAS = np.linspace(0, 4, 201)
+MODELS = {
+    "relu": {"activation": "relu"},
+    "elu": {"activation": "elu"},
+    "he23, sign channel": {"activation": "he23", "channel": "sign", "readout": "rademacher"},
+    "gelu, ternary, uniform": {"activation": "gelu", "prior": "ternary", "readout": "uniform"},
+    "elu, ternary, gaussian": {"activation": "elu", "prior": "ternary", "readout": "gaussian"},
+}
+
+
+def forget():
+    for module in (activation, builtin_channels, laws, prior, branch, curves, denoising):
+        for value in vars(module).values():
+            getattr(value, "cache_clear", lambda: None)()
+
+
+def curve(ingredients):
+    model = ewnn.Model(gamma=0.5, delta=0.1, **ingredients)
+    return ewnn.solve(model, ALPHAS), ewnn.transition(model)
+
+
+def iterated_curve(model):
+    """Both systems by fixed-point iteration, one α at a time, with the same tabulated special functions."""
+    sigma, matrix = model.activation, ewnn.MatrixDenoising(model.gamma)
+
+    def universal(alpha, qw, m):
+        return 0, matrix.mmse(sigma.mu2**2 * alpha / (model.delta + sigma.mu2**2 * m / 2 + sigma.g1))
+
+    def specialisation(alpha, qw, m):
+        B = alpha / (model.delta + sigma.mu2**2 * m / 2 + sigma.g_gap(1 - qw))
+        shrink = 1 / (1 + sigma.mu2**2 * B * (1 - qw**2))
+        drive = B * (sigma.mu2**2 * qw * shrink + sigma.g_prime(qw))
+        return model.prior.overlap(drive / model.gamma), (1 - qw**2) * shrink
+
+    for alpha in ALPHAS:
+        for update in (universal, specialisation):
+            old, new = (np.inf, np.inf), (1, 0)
+            while abs(new[0] - old[0]) + abs(new[1] - old[1]) > 1e-9:
+                old, new = new, update(alpha, *new)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_curve_and_its_transition(benchmark, report, name):
+    curve(MODELS[name])
+    benchmark.pedantic(curve, (MODELS[name],), setup=forget, rounds=9)
+    report(f"201 points and alpha_sp, {name}: {benchmark.stats['median']:.3f} s (target 0.1 s)")
+
+
+def test_plain_iteration(benchmark, report):
+    benchmark.pedantic(iterated_curve, (ewnn.Model("relu", 0.5, delta=0.1),))
+    report(f"201 points by plain iteration, relu: {benchmark.stats['median']:.2f} s")
+
+
+def test_a_map_of_the_transition(benchmark, report):
+    def transitions():
+        gammas, deltas = np.geomspace(0.1, 10, 50), np.geomspace(0.01, 10, 50)
+        return [[ewnn.transition(ewnn.Model("relu", g, delta=delta)) for delta in deltas] for g in gammas]
+
+    benchmark.pedantic(transitions, setup=forget, rounds=3)
+    report(f"50 x 50 map of alpha_sp: {benchmark.stats['median']:.2f} s (target 2 s)")
+
+
+def test_the_first_call_in_a_new_process(benchmark, report):
+    def start(code):
+        before = time.perf_counter()
+        subprocess.run([sys.executable, "-c", code], check=True)
+        return time.perf_counter() - before
+
+    code = (
+        "import ewnn; m = ewnn.Model('relu', 0.5, delta=0.1); ewnn.solve(m, range(201)); ewnn.transition(m)"
+    )
+    benchmark.pedantic(start, (code,), warmup_rounds=1, rounds=5)
+    importing = min(start("import ewnn") for _ in range(3))
+    report(
+        f"new process, to the first curve: {benchmark.stats['median']:.2f} s ({importing:.2f} s to import)"
+    )
