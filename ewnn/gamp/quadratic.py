@@ -7,7 +7,7 @@ import numpy as np
 
 from ewnn.model.activation import Activation
 from ewnn.model.data import Network
-from ewnn.model.overlaps import _amplitudes, covariance
+from ewnn.model.overlaps import amplitudes, covariance
 
 
 def _blocks(X: np.ndarray, dtype: type) -> Iterator[tuple[slice, np.ndarray]]:
@@ -58,7 +58,7 @@ class Quadratic(NamedTuple):
 
 def error_against(teacher: Network) -> Callable[[Quadratic], float]:
     """The exact E (lambda - predictor)^2 over standard normal inputs, from the Hermite expansion (111)."""
-    mean, first, second = _amplitudes(teacher, 2) * teacher.v / np.sqrt(teacher.v.size)
+    mean, first, second = amplitudes(teacher, 2) * teacher.v / np.sqrt(teacher.v.size)
     directions = teacher.W / np.maximum(np.linalg.norm(teacher.W, axis=1, keepdims=True), 1e-100)
     best_l, best_Q = first @ directions, (directions.T * second) @ directions / np.sqrt(2)
     beyond = max(covariance(teacher, teacher) - best_l @ best_l - 2 * np.sum(best_Q**2), 0.0)

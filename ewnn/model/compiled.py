@@ -97,8 +97,8 @@ def _positive(z: f32) -> f32:
 def _polynomial(coefficients: tuple[f32, ...], h: f32, e: f32) -> f32:
     """A monic polynomial, by Horner's rule for its divided difference, which does not cancel."""
     value = slope = f32(1)
-    for coefficient in coefficients[:-1]:
-        value = value * h + coefficient
+    for i in range(len(coefficients) - 1):
+        value = value * h + coefficients[i]
         slope = slope * (h + e) + value
     return slope * e
 
@@ -181,6 +181,8 @@ def compiled_forms(activation: Activation, channel: Channel, y: np.ndarray) -> F
         return None
     if activation.coefficients is not None:
         leading, *rest = np.trim_zeros(np.asarray(activation.coefficients, float)[::-1], "f")
+        if np.abs(rest).max() > 1e12 * abs(leading):  # made monic, it would overflow float32
+            return None
         return Forms(_polynomial, tuple(f32(c / leading) for c in rest), leading, *output)
     if activation.family in _CHANGES:
         slope_below_zero = activation(np.zeros(1))[0] - activation(-np.ones(1))[0]

@@ -80,7 +80,7 @@ def _is_standard(network: Network) -> bool:
     return bool(np.abs(_norms(network) - 1).max() < 1e-12)
 
 
-def _amplitudes(network: Network, order: int = _ORDER) -> np.ndarray:
+def amplitudes(network: Network, order: int = _ORDER) -> np.ndarray:
     """The projections of z -> σ(norm z) on He_l/√l!, as (l, unit)."""
     sigma, norms = network.activation, _norms(network)[:, None]
     cuts = sigma._cuts if sigma.coefficients is None else np.zeros(1)
@@ -105,7 +105,7 @@ def _product(first: Activation, second: Activation, a: float, b: float, correlat
 
 def mean_output(network: Network) -> float:
     """E λ over standard normal inputs."""
-    means = network.activation.mu0 if _is_standard(network) else _amplitudes(network, 0)[0]
+    means = network.activation.mu0 if _is_standard(network) else amplitudes(network, 0)[0]
     return float(np.sum(network.v * means) / np.sqrt(network.v.size))
 
 
@@ -124,7 +124,7 @@ def covariance(a: Network, b: Network) -> float:
         each.coefficients.size - 1 for each in (a.activation, b.activation) if each.coefficients is not None
     ]
     order = min(degrees, default=_ORDER)
-    left, right = _amplitudes(a, order), _amplitudes(b, order)
+    left, right = amplitudes(a, order), amplitudes(b, order)
     kernel = np.zeros((k, k))
     for l in range(order, 0, -1):
         kernel = (kernel + np.outer(left[l], right[l])) * correlation

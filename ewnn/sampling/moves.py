@@ -47,6 +47,7 @@ class Metropolis:
         self.settings = {"sampler": "metropolis", "swaps": swaps}
         self.inputs = _aligned(data.d, data.n)
         self.inputs[:, : data.n] = data.X.T
+        self.precision: type[np.floating]
         sigma, channel = model.activation, model.channel
         if forms := compiled_forms(sigma, channel, data.y):
             self.kernel = compiled_kernel(forms.change, forms.loss, len(forms.parameters))
@@ -64,19 +65,21 @@ class Metropolis:
         terms = self.model.channel.log_likelihood(self.data.y, lam)
         return -float(np.where(terms > -np.inf, terms, -1e3).sum())
 
-    def _empty_cache(self, network: Network) -> Cache:
+    def empty_cache(self, network: Network) -> Cache:
+        """A cache for this network, whose pre-activations and field are left to `fill`."""
         prior, (k, d), n = self.model.prior, network.W.shape, self.data.n
         levels = np.searchsorted((prior.values[1:] + prior.values[:-1]) / 2, network.W)
         field = _aligned(1, n)[0, :n].astype(self.precision, copy=False)
+        y = self.data.y.astype(np.float32)
+        values, surprise = prior.values / np.sqrt(d), -np.log(prior.probabilities)
         return Cache(
-            self.inputs, self.data.y.astype(np.float32), prior.values / np.sqrt(d), -np.log(prior.probabilities),
-            levels, _aligned(k, n), field, self._coupling(network.v),
-        )  # fmt: skip
+            self.inputs, y, values, surprise, levels, _aligned(k, n), field, self._coupling(network.v)
+        )
 
     def _coupling(self, v: np.ndarray) -> np.ndarray:
         return (v * self.forms.gain / self.forms.noise / np.sqrt(v.size)).astype(np.float32)
 
-    def _fill(self, cache: Cache, v: np.ndarray) -> Iterator[None]:
+    def fill(self, cache: Cache, v: np.ndarray) -> Iterator[None]:
         """Compute the pre-activations and the field from the weights, in float64."""
         W, lam = cache.values[cache.levels], np.empty(self.data.n)
         for start in range(0, lam.size, _CHUNK):
@@ -94,7 +97,8 @@ class Metropolis:
         """λ on the training inputs, as the cache has it."""
         return cache.field.astype(float) * self.forms.noise + self.forms.origin
 
-    def _plan(self, v: np.ndarray, rng: np.random.Generator) -> Plan:
+    def plan(self, v: np.ndarray, rng: np.random.Generator) -> Plan:
+        """Draw the next sweep's proposals."""
         k, d = v.size, self.data.d
         shape = (k * -(-d // LANES), LANES)
         units = partners = rng.integers(k, size=shape[0])
@@ -125,11 +129,11 @@ class Metropolis:
 
     def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[Step | None]:
         """See `Sampler.sweeps`."""
-        model, v, cache = self.model, state.network.v.copy(), self._empty_cache(state.network)
+        model, v, cache = self.model, state.network.v.copy(), self.empty_cache(state.network)
         piece = max(int(self.piece / self.data.n), 1)
-        yield from self._fill(cache, v)
+        yield from self.fill(cache, v)
         while True:
-            plan, accepted = self._plan(v, rng), 0
+            plan, accepted = self.plan(v, rng), 0
             for start in range(0, plan.units.size, piece):
                 accepted += self.kernel(
                     self.forms.parameters, cache, plan, start, min(start + piece, plan.units.size)

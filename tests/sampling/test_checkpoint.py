@@ -1,0 +1,142 @@
+"""Checkpoints, Ctrl-C and kill -9."""
+
+import errno
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ewnn
+from ewnn.sampling import checkpoint
+
+MODEL = ewnn.Model("relu", 0.5, delta=0.5, readout="rademacher")
+DATA = ewnn.generate(MODEL, 10, 1, seed=0)
+OPTIONS = {"chains": 2, "seed": 1, "sample_readout": True}
+
+
+def assert_same(a, b):
+    pd.testing.assert_frame_equal(a.trace, b.trace, check_exact=True)
+    np.testing.assert_array_equal(*([[state.W for state in chain] for chain in x.samples] for x in (a, b)))
+    assert a.mmse() == b.mmse()
+
+
+@pytest.mark.parametrize("stops", [[7], [40], [33, 65, 90]])
+def test_a_resumed_run_is_the_uninterrupted_one(sample, tmp_path, stops):
+    for workers, sweeps in enumerate([*stops, 90], 1):
+        post = sample(MODEL, DATA, sweeps=sweeps, checkpoint=tmp_path / "run", workers=workers, **OPTIONS)
+    assert_same(post, sample(MODEL, DATA, sweeps=90, **OPTIONS))
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+def test_resuming_repeats_no_whole_block(sample, tmp_path):
+    first = sample(MODEL, DATA, sweeps=40, checkpoint=tmp_path / "run")  # with no seed to redo it by
+    assert sample(MODEL, DATA, sweeps=50, checkpoint=tmp_path / "run").trace[:40].equals(first.trace)
+
+
+@pytest.mark.parametrize(
+    "changes, message",
+    [
+        ({"model": MODEL.replace(delta=0.4)}, "differs in channel"),
+        ({"model": MODEL.replace(activation="elu")}, "differs in activation"),
+        ({"model": MODEL.replace(prior="ternary")}, "differs in prior"),
+        ({"data": ewnn.Data(DATA.X, DATA.y + 1e-9, DATA.teacher)}, "differs in .*data"),
+        ({"seed": 2}, "differs in seed"),
+        ({"swaps": 0}, "differs in swaps"),
+        ({"chains": 3}, "differs in chains"),
+        ({"init": "teacher"}, "differs in init"),
+        ({"sweeps": 10}, "at least the 20"),
+    ],
+)
+def test_another_problems_checkpoint_is_refused_and_left(sample, tmp_path, changes, message):
+    arguments = {"model": MODEL, "data": DATA, "sweeps": 20, "checkpoint": tmp_path / "run", **OPTIONS}
+    sample(**arguments)
+    before = (tmp_path / "run").read_bytes()
+    with pytest.raises(ValueError, match=message):
+        sample(**arguments | changes)
+    assert (tmp_path / "run").read_bytes() == before
+
+
+def test_a_damaged_checkpoint_is_refused_and_left(sample, tmp_path, monkeypatch):
+    path, rng = tmp_path / "run", np.random.default_rng(0)
+    good = sample(MODEL, DATA, sweeps=20, checkpoint=path, **OPTIONS)
+    whole = path.read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint, "VERSION", 99)
+        sample(MODEL, DATA, sweeps=1, checkpoint=tmp_path / "future", **OPTIONS)
+    np.savez(tmp_path / "other.npz", header=[1, 2])
+    for content in [
+        b"",
+        b"notes",
+        whole[:-30],
+        *((tmp_path / f).read_bytes() for f in ("future", "other.npz")),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="damaged.*left as it is"):
+            sample(MODEL, DATA, sweeps=20, checkpoint=path, **OPTIONS)
+        assert path.read_bytes() == content
+    for place in rng.integers(len(whole), size=150):
+        content = whole[:place] + bytes([whole[place] ^ 1 << rng.integers(8)]) + whole[place + 1 :]
+        path.write_bytes(content)
+        try:  # a flipped bit in a date, say, does no harm
+            assert_same(sample(MODEL, DATA, sweeps=20, checkpoint=path, **OPTIONS), good)
+        except ValueError as error:
+            assert "damaged" in str(error) and path.read_bytes() == content
+
+
+def test_a_failed_write_leaves_the_last_checkpoint(sample, tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(FileNotFoundError, match="cannot write the checkpoint"):
+        sample(MODEL, DATA, sweeps=10**6, checkpoint=tmp_path / "missing" / "run")
+    sample(MODEL, DATA, sweeps=20, checkpoint=tmp_path / "run")
+    before = (tmp_path / "run").read_bytes()
+    monkeypatch.setattr(checkpoint.os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        sample(MODEL, DATA, sweeps=40, checkpoint=tmp_path / "run")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_a_checkpoint_of_format_1_still_opens(sample, tmp_path):
+    path = shutil.copy(Path(__file__).with_name("checkpoint_v1.npz"), tmp_path)
+    data = ewnn.Data(np.arange(24).reshape(6, 4) % 5 - 2.0, np.arange(6) / 4)
+    post = sample(MODEL, data, sweeps=25, seed=1, checkpoint=path)
+    with np.load(Path(__file__).with_name("checkpoint_v1.npz")) as stored:
+        np.testing.assert_array_equal(post.trace.energy[:20], stored["trace0"][:, 0])
+
+
+SCRIPT = """
+import signal, sys, ewnn
+signal.signal(signal.SIGINT, signal.default_int_handler)
+ewnn.sampling.driver.SAVE_EVERY = 0
+model = ewnn.Model("relu", 0.5, delta=0.5)
+data = ewnn.generate(model, 40, 1, seed=0)
+try:
+    ewnn.metropolis(model, data, sweeps=10**5, chains=2, seed=1, checkpoint=sys.argv[1])
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_carries_on(sample, tmp_path, how):
+    path, model = tmp_path / "run", MODEL.replace(readout="ones")
+
+    def saved_sweeps():
+        return [record.state.sweep for record in checkpoint._read(path, model.activation)[1]]
+
+    with subprocess.Popen([sys.executable, "-c", SCRIPT, path], stdout=subprocess.PIPE, text=True) as process:
+        while not (path.exists() and max(saved_sweeps())):
+            assert process.poll() is None
+            time.sleep(0.1)
+        process.send_signal(how)
+        assert process.communicate()[0] == ("interrupted\n" if how == signal.SIGINT else "")
+    data, sweeps = ewnn.generate(model, 40, 1, seed=0), max(saved_sweeps()) + 30
+    assert sweeps < 10**5
+    assert_same(*(sample(model, data, sweeps=sweeps, chains=2, seed=1, checkpoint=p) for p in (path, None)))
