@@ -73,7 +73,7 @@ def _draw(model: ewnn.Model, solution: ewnn.Solution, path: Path) -> None:
         ax.axvline(
             alpha_sp, color=plots.GREY, linewidth=0.8, label=rf"$\alpha_\mathrm{{sp}}$ = {alpha_sp:.4g}"
         )
-    title = f"{model.activation}, γ = {model.gamma:g}, Δ = {model.delta:g}, {model.prior} prior, {model.channel} channel"
+    title = f"{model.activation}, γ = {model.gamma:g}, Δ = {model.delta:g}, {model.prior} weights"
     ax.set(xlabel=plots.LABELS["alpha"], ylabel=plots.LABELS["mmse"], title=title)
     ax.legend()
     figure.savefig(path)

@@ -122,7 +122,7 @@ class SignChannel(NoisyChannel):
         return ndtr(y * self._margin(omega, variance))
 
     def denoise(self, y: ArrayLike, omega: ArrayLike, variance: ArrayLike) -> Pair:
-        a, total = y * self._margin(omega, variance), self._total(variance)
+        a, total = np.asarray(y) * self._margin(omega, variance), self._total(variance)
         hazard = _hazard(a)
         return y * hazard / np.sqrt(total), np.clip(hazard * (a + hazard), 0, 1) / total
 

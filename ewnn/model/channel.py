@@ -75,7 +75,7 @@ class Channel(Ingredient):
         """Refuse labels that this channel cannot give."""
         if self.labels is not None and (wrong := ~np.isin(y, self.labels)).any():
             raise ValueError(
-                f"y holds {y[wrong][0]:g}, but the labels of the {self.name} channel are {self.labels.tolist()}"
+                f"y holds {y[wrong][0]:g}, but the {self.name} channel's labels are {self.labels.tolist()}"
             )
 
     def sample(self, rng: np.random.Generator, lam: np.ndarray) -> np.ndarray:

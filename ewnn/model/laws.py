@@ -9,6 +9,7 @@ from numpy.polynomial import hermite_e, legendre
 from numpy.typing import ArrayLike
 
 from ewnn import _checks
+from ewnn._quadrature import normal_density
 from ewnn.model.ingredient import Ingredient
 
 Shape = int | tuple[int, ...]
@@ -48,7 +49,7 @@ class Law(Ingredient):
         second = values**2 @ self.probabilities
         if abs(second - 1) > MOMENT_TOLERANCE:
             raise ValueError(
-                f"the {kind}'s second moment must be 1, not {second:.8g}; divide the values by its square root"
+                f"the {kind}'s second moment must be 1, not {second:.8g}; divide the values by its root"
             )
         return values / np.sqrt(second)
 
@@ -88,11 +89,20 @@ class Readout(Law):
         """The read-out law that a name, a list of values or {value: probability} stands for."""
         return Readout._given(value) or _built_in(_checks.choice("readout", value, _READOUTS))
 
+    @property
+    def bound(self) -> float:
+        """The largest size of v; infinite if there is none."""
+        return float(np.abs(self.values).max())
+
+    def density(self, v: np.ndarray) -> np.ndarray:
+        """The density of a continuous law."""
+        raise ValueError(f"the read-out law {self.name} is finite, and has no density")
+
 
 class UniformReadout(Readout):
     """v uniform on [-√3, √3]."""
 
-    discrete = False
+    discrete, bound = False, np.sqrt(3)
 
     def __init__(self) -> None:
         nodes, weights = legendre.leggauss(32)
@@ -104,11 +114,14 @@ class UniformReadout(Readout):
     def sample(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return rng.uniform(-np.sqrt(3), np.sqrt(3), shape)
 
+    def density(self, v: np.ndarray) -> np.ndarray:
+        return np.where(np.abs(v) <= self.bound, 0.5 / self.bound, 0.0)
+
 
 class GaussianReadout(Readout):
     """v standard normal."""
 
-    discrete = False
+    discrete, bound = False, np.inf
 
     def __init__(self) -> None:
         nodes, weights = hermite_e.hermegauss(32)
@@ -118,6 +131,9 @@ class GaussianReadout(Readout):
 
     def sample(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return rng.standard_normal(shape)
+
+    def density(self, v: np.ndarray) -> np.ndarray:
+        return normal_density(v)
 
 
 _READOUTS = {

@@ -71,8 +71,8 @@ class Model:
         activation, channel = Activation.named(activation), _channel(channel, delta)
         if activation.mu0 != 0 and not channel.additive:
             raise ValueError(
-                f"the activation {activation.name} is not centred (mu0 = {activation.mu0:.4g}), which shifts λ, "
-                f"and the {channel.name} channel is not additive, so it would see the shift. Centre it: "
+                f"the activation {activation.name} is not centred (mu0 = {activation.mu0:.4g}), which "
+                f"shifts λ, and the {channel.name} channel is not additive, so it would see that. Centre it: "
                 "activation=ewnn.Activation.named(name_or_function).centred(), or --centred for `ewnn solve`"
             )
         vars(self).update(

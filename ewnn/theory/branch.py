@@ -89,15 +89,14 @@ def turning_points(log_alpha: np.ndarray) -> list[int]:
 
 def _with_narrow_loops(t: np.ndarray, log_alpha: np.ndarray) -> np.ndarray:
     """More nodes where α nearly stalls, since two turning points may hide between the old ones."""
-    t_inner = t[1:-1]
-    slope = np.abs(np.diff(log_alpha[1:-1]) / np.diff(t_inner))
+    slope = np.abs(np.diff(log_alpha[1:-1]) / np.diff(t[1:-1]))
     before, here, after = slope[:-2], slope[1:-1], slope[2:]
     stalls = np.flatnonzero((here <= np.minimum(before, after)) & (before + after > 3 * here + 1e-7))
-    return np.unique(np.concatenate([t, *(np.linspace(*t_inner[[i, i + 3]], 97)[1:-1] for i in stalls)]))
+    return np.unique(np.concatenate([t, *(np.linspace(t[i + 1], t[i + 4], 97)[1:-1] for i in stalls)]))
 
 
 @lru_cache(maxsize=256)
-def pieces(kind: type[Curve], model: Model, d: int | None = None) -> list[Piece]:
+def pieces(kind: type, model: Model, d: int | None = None) -> list[Piece]:
     """The model's curve of this kind, cut at its turning points."""
     path = curve(kind, model, d)
     t = _with_narrow_loops(path.table[0], safe_log(alpha_of(model, path.table[1])))
@@ -106,7 +105,7 @@ def pieces(kind: type[Curve], model: Model, d: int | None = None) -> list[Piece]
     for node in turns:
         window, sign = t[[node - 1, node + 1]], (1 if alpha[node] > alpha[node - 1] else -1)
         for _ in range(4 if np.isfinite(window).all() and 0 < alpha[node] < np.inf else 0):
-            fine = np.linspace(*window, 33)
+            fine = np.linspace(window[0], window[1], 33)
             values = alpha_of(model, path(fine))
             best = int(np.clip(np.argmax(sign * values), 1, 31))
             t[node], alpha[node], window = fine[best], values[best], fine[[best - 1, best + 1]]

@@ -135,11 +135,11 @@ class SpecialisedCurve(Curve):
 
 
 @lru_cache(maxsize=512)
-def _shared(kind: type[Curve], *ingredients: object) -> Curve:
-    return kind(*ingredients)  # type: ignore[arg-type]
+def _shared(kind: type, *ingredients: object) -> Curve:
+    return kind(*ingredients)
 
 
-def curve(kind: type[Curve], model: Model, d: int | None = None) -> Curve:
+def curve(kind: type, model: Model, d: int | None = None) -> Curve:
     """The model's curve of this kind. Models that differ in the channel alone share it."""
     if not isinstance(model, Model):
         raise ValueError(f"model must be an ewnn.Model, not {model!r}")

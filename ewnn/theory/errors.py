@@ -117,7 +117,7 @@ class LinearSolution(NamedTuple):
 
 
 def linear_regime(model: Model, alpha1: ArrayLike) -> LinearSolution:
-    """The student at n = α1 d samples, which learns the linear term alone: (116) and (117), for any channel."""
+    """The student at n = α1 d samples, which learns the linear term alone: (116) and (117)."""
     alpha1, sigma = _checks.array("alpha1", alpha1, low=0), model.activation
 
     def error(q1_hat: np.ndarray) -> np.ndarray:

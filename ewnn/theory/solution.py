@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ewnn import _checks
 from ewnn.model import Model
 from ewnn.theory.branch import Piece, information, pieces
-from ewnn.theory.curves import Curve, SpecialisedCurve, State, UnalignedCurve, UniversalCurve, product
+from ewnn.theory.curves import SpecialisedCurve, State, UnalignedCurve, UniversalCurve, product
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 ALPHA_MAX = 1e4
 
 # The curves that compete in each case. On a tie the earlier one wins.
-_COMPETITORS: dict[str, tuple[type[Curve], ...]] = {
+_COMPETITORS: dict[str, tuple[type, ...]] = {
     "equilibrium": (UniversalCurve, SpecialisedCurve),
     "universal": (UniversalCurve,),
     "specialisation": (SpecialisedCurve, UnalignedCurve),

@@ -29,7 +29,7 @@ def _graph(model: Model, state: State) -> Graph:
 
 @njit(cache=True)
 def _lowest_sheet(x: np.ndarray, y: np.ndarray, slope: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """The least y at each point over the stretches where x rises, by cubics with the given slopes; else NaN."""
+    """The least y at each point, by cubics with these slopes where x rises; NaN beyond the nodes."""
     least, order = np.full(at.size, np.nan), np.argsort(at, kind="mergesort")
     ascending, j = at[order], 0
     for i in range(x.size - 1):

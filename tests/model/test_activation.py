@@ -8,7 +8,22 @@ from scipy.stats import multivariate_normal, norm
 
 from ewnn import Activation
 
-NAMES = "he2 he3 he23 relu elu leaky_relu tanh erf sigmoid softplus gelu silu abs linear".split()
+NAMES = [
+    "he2",
+    "he3",
+    "he23",
+    "relu",
+    "elu",
+    "leaky_relu",
+    "tanh",
+    "erf",
+    "sigmoid",
+    "softplus",
+    "gelu",
+    "silu",
+    "abs",
+    "linear",
+]
 X = np.array([-1, -0.97, -0.5, 0, 1e-3, 0.5, 0.9, 0.91, 0.999, 1])
 
 

@@ -10,7 +10,22 @@ import ewnn
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-NAMES = "he2 he3 he23 relu elu leaky_relu tanh erf sigmoid softplus gelu silu abs linear".split()
+NAMES = [
+    "he2",
+    "he3",
+    "he23",
+    "relu",
+    "elu",
+    "leaky_relu",
+    "tanh",
+    "erf",
+    "sigmoid",
+    "softplus",
+    "gelu",
+    "silu",
+    "abs",
+    "linear",
+]
 ACTIVATIONS = [*map(ewnn.Activation.named, NAMES), ewnn.Activation(np.sign)]
 PRIORS = ["rademacher", "gaussian", "ternary", ewnn.Prior([-0.5, 2], [0.8, 0.2])]
 READOUTS = ["ones", "rademacher", "uniform", "gaussian", ewnn.Readout([0, 2], [0.75, 0.25])]
