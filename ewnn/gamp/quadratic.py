@@ -47,7 +47,8 @@ class Quadratic(NamedTuple):
         return self.activation.mu1 / root_d * self.s, self.activation.mu2 / (2 * root_d) * self.S
 
     def __call__(self, X: np.ndarray, dtype: type = np.float32) -> np.ndarray:
-        l, Q = (part.astype(dtype) for part in self.coefficients())
+        l, Q = self.coefficients()
+        l, Q = l.astype(dtype), Q.astype(dtype)
         values, is_quadratic = np.empty(len(X)), Q.any()
         for rows, block in _blocks(X, dtype):
             values[rows] = block @ l
