@@ -42,10 +42,19 @@ class Run:
     """
 
     def __init__(
-        self, model: Model, data: Data, *, sweeps: int, chains: int, init: str | Network,
-        sample_readout: bool, seed: int | None, workers: int | None, progress: bool | None,
+        self,
+        model: Model,
+        data: Data,
+        *,
+        sweeps: int,
+        chains: int,
+        init: str | Network,
+        sample_readout: bool,
+        seed: int | None,
+        workers: int | None,
+        progress: bool | None,
         checkpoint: str | os.PathLike | None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         if not (isinstance(model, Model) and isinstance(data, Data)):
             kinds = f"{type(model).__name__} and {type(data).__name__}"
             raise ValueError(f"model and data must be an ewnn.Model and an ewnn.Data(X, y), not {kinds}")

@@ -118,9 +118,16 @@ def _offer(cache: Cache, i: int, other: int, j: int) -> int:
 
 @register_jitable
 def _visit(
-    price: Function, move: Function, change: Function, loss: Function, p: Any,
-    cache: Cache, plan: Plan, start: int, stop: int,
-) -> int:  # fmt: skip
+    price: Function,
+    move: Function,
+    change: Function,
+    loss: Function,
+    p: Any,
+    cache: Cache,
+    plan: Plan,
+    start: int,
+    stop: int,
+) -> int:
     """Make the plan's visits from start to stop, and count the accepted proposals."""
     levels, values = cache.levels, cache.values
     k, d = levels.shape

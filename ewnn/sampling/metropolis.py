@@ -61,9 +61,17 @@ def metropolis(
         With a `ConvergenceWarning` if the chains fail a diagnostic.
     """
     run = Run(
-        model, data, sweeps=sweeps, chains=chains, init=init, sample_readout=sample_readout,
-        seed=seed, workers=workers, progress=progress, checkpoint=checkpoint,
-    )  # fmt: skip
+        model,
+        data,
+        sweeps=sweeps,
+        chains=chains,
+        init=init,
+        sample_readout=sample_readout,
+        seed=seed,
+        workers=workers,
+        progress=progress,
+        checkpoint=checkpoint,
+    )
     if not model.prior.discrete:
         raise ValueError(f"metropolis needs a finite prior, not {model.prior.name!r}; use ewnn.hmc for that")
     _check_support("weights", run.starts[0].W, model.prior)

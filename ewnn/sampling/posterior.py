@@ -98,16 +98,17 @@ class Posterior:
         estimator
             ``"chains"`` is (46), from pairs of chains; it holds out of equilibrium too. ``"gibbs"`` is half
             the error of a single sample, which equals (46) in equilibrium. ``"nishimori"`` is (49), the
-            large-d form of that for read-outs of one size; it reads Q_W, so chains that did not start at the
-            teacher get ``"gibbs"`` in its place. ``"test"`` is the error of `predict_latent` on 20,000 fresh
-            inputs, which exceeds the others by a share of about 1/(independent samples). ``"auto"`` is
-            ``"chains"`` for two chains or more, and ``"gibbs"`` for one.
+            large-d form of that for read-outs of one size; the units of chains that did not start at the
+            teacher are matched first, which lowers it by up to g(√(2 ln k / d)) in the universal phase.
+            ``"test"`` is the error of `predict_latent` on 20,000 fresh inputs, which exceeds the others by a
+            share of about 1/(independent samples). ``"auto"`` is ``"chains"`` for two chains or more, and
+            ``"gibbs"`` for one.
         """
         estimators = {
             "auto": self._by_chains if len(self.samples) > 1 else self._by_gibbs,
             "chains": self._by_chains,
             "gibbs": self._by_gibbs,
-            "nishimori": self._by_nishimori if self._informed else self._by_gibbs,
+            "nishimori": self._by_nishimori,
             "test": self._by_test,
         }
         return estimators[_checks.choice("estimator", estimator, estimators)](self._teacher())
@@ -132,7 +133,7 @@ class Posterior:
 
     def _by_nishimori(self, teacher: Network) -> float:
         sigma, own, errors = self.model.activation, overlaps(teacher, teacher), []
-        for q in (overlaps(teacher, state) for state in self._states):
+        for q in (overlaps(teacher, state, match=not self._informed) for state in self._states):
             low_orders = sigma.mu1**2 * (own.q1 - q.q1) + sigma.mu2**2 / 2 * (own.q2 - q.q2)
             errors.append(low_orders + sigma.g1 - sigma.g(np.clip(q.qw / own.qw, -1, 1)))
         return float(np.mean(errors))
