@@ -29,11 +29,10 @@ def _alphas(text: str) -> np.ndarray:
     )
 
 
-def _table(model: ewnn.Model, rows: list[dict[str, Any]]) -> str:
+def _table(model: ewnn.Model, alpha_sp: float, rows: list[dict[str, Any]]) -> str:
     cells = [[f"{r[name]:.7g}" if name != "phase" else r[name] for name in TABLE_COLUMNS] for r in rows]
     widths = [max(map(len, column)) for column in zip(TABLE_COLUMNS, *cells, strict=True)]
     lines = ["  ".join(map(str.rjust, line, widths)) for line in [TABLE_COLUMNS, *cells]]
-    alpha_sp = ewnn.transition(model)
     verdict = f"is at alpha_sp = {alpha_sp:.7g}" if alpha_sp < math.inf else "does not occur"
     return "\n".join([repr(model), f"The specialisation transition {verdict}.", "", *lines])
 
@@ -42,7 +41,7 @@ def _csv(rows: list[dict[str, Any]]) -> str:
     return "\n".join(",".join(map(str, line)) for line in [rows[0], *(row.values() for row in rows)])
 
 
-def _json(model: ewnn.Model, d: int | None, rows: list[dict[str, Any]]) -> str:
+def _json(model: ewnn.Model, theory: str, alpha_sp: float, d: int | None, rows: list[dict[str, Any]]) -> str:
     def plain(fields: dict[str, Any]) -> dict[str, Any]:
         # JSON has no infinity. This spelling is one that both float() and JavaScript's Number() read.
         return {key: "Infinity" if v == math.inf else getattr(v, "name", v) for key, v in fields.items()}
@@ -51,12 +50,13 @@ def _json(model: ewnn.Model, d: int | None, rows: list[dict[str, Any]]) -> str:
         "format_version": JSON_VERSION,
         "model": plain(vars(model)),
         "d": d,
-        "alpha_sp": ewnn.transition(model),
+        "theory": theory,
+        "alpha_sp": alpha_sp,
     }
     return json.dumps(plain(head) | {"solutions": [plain(row) for row in rows]}, indent=2, allow_nan=False)
 
 
-def _draw(model: ewnn.Model, solution: ewnn.Solution, path: Path) -> None:
+def _draw(model: ewnn.Model, alpha_sp: float, solution: ewnn.Solution, path: Path) -> None:
     from matplotlib.figure import Figure
 
     from ewnn import plots
@@ -69,7 +69,7 @@ def _draw(model: ewnn.Model, solution: ewnn.Solution, path: Path) -> None:
     for phase in dict.fromkeys(phases):
         here = phases == phase
         ax.plot(alpha[here], mmse[here], ".-", markersize=3, color=plots.PHASE_COLOURS[phase], label=phase)
-    if alpha[0] <= (alpha_sp := ewnn.transition(model)) <= alpha[-1]:
+    if alpha[0] <= alpha_sp <= alpha[-1]:
         ax.axvline(
             alpha_sp, color=plots.GREY, linewidth=0.8, label=rf"$\alpha_\mathrm{{sp}}$ = {alpha_sp:.4g}"
         )
@@ -92,6 +92,7 @@ def solve(
         str, typer.Option(help="equilibrium, universal, specialisation or informed.")
     ] = "equilibrium",
     d: Annotated[int | None, typer.Option("--d", help="Add the correction for this input dimension.")] = None,
+    theory: Annotated[str, typer.Option(help="paper, or unified for the authors' follow-up.")] = "paper",
     format: Annotated[str, typer.Option(help="table, csv or json.")] = "table",
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw the error, as .png, .pdf or .svg.")
@@ -108,11 +109,13 @@ def solve(
         readout=readout,
         channel=channel,
     )
-    solution = ewnn.solve(model, _alphas(alpha), phase=phase, d=d)
-    columns = {name: values.tolist() for name, values in vars(solution).items()}
+    solution = ewnn.solve(model, _alphas(alpha), phase=phase, d=d, theory=theory)
+    alpha_sp = ewnn.transition(model, theory=theory)
+    columns = {name: values.tolist() for name, values in vars(solution).items() if name != "Q"}
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if plot is not None:
-        _draw(model, solution, plot)
-    typer.echo(
-        _table(model, rows) if format == "table" else _csv(rows) if format == "csv" else _json(model, d, rows)
-    )
+        _draw(model, alpha_sp, solution, plot)
+    if format == "json":
+        typer.echo(_json(model, theory.strip().lower(), alpha_sp, d, rows))
+    else:
+        typer.echo(_table(model, alpha_sp, rows) if format == "table" else _csv(rows))

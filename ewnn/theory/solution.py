@@ -10,6 +10,7 @@ from ewnn import _checks
 from ewnn.model import Model
 from ewnn.theory.branch import Piece, information, pieces
 from ewnn.theory.curves import SpecialisedCurve, State, UnalignedCurve, UniversalCurve, product
+from ewnn.theory.unified import InformedUnifiedCurve, UnifiedCurve, overlap_profile
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +25,13 @@ _COMPETITORS: dict[str, tuple[type, ...]] = {
     "specialization": (SpecialisedCurve, UnalignedCurve),
     "informed": (UniversalCurve, SpecialisedCurve),
 }
+# The unified theory has no separate system for specialisation.
+_UNIFIED: dict[str, tuple[type, ...]] = {
+    "equilibrium": (UnifiedCurve,),
+    "universal": (UniversalCurve,),
+    "informed": (InformedUnifiedCurve,),
+}
+THEORIES = {"paper": _COMPETITORS, "unified": _UNIFIED}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -35,13 +43,14 @@ class Solution:
     alpha
         n/d².
     phase
-        "universal" for a solution of (89), "specialisation" for one of (102).
+        "universal" for a solution of (89), "specialisation" for one of (102). In the unified theory,
+        "universal" where qw is 0.
     mmse
         r_K - q_K, the mean-square error on λ. Figure 1 plots this.
     generalisation_error
         The Bayes-optimal mean-square error on y, (9): mmse + Δ for Gaussian noise.
     qw, qw_hat
-        The overlap q_W of the inner weights with the teacher's, and its conjugate.
+        The overlap q_W of the inner weights with the teacher's, and its conjugate: means over the units.
     q2, q2_hat
         The second-order overlap, which includes γ (E v)², and its conjugate.
     free_entropy
@@ -50,6 +59,9 @@ class Solution:
         Per weight, in nats, (86) or (100). Noise-free labels can make it infinite.
     stable
         Whether it is a local minimum of the information.
+    Q
+        The overlap of the units with each read-out in ``model.readout.values``, along one more axis. In the
+        paper's theory all equal qw.
     """
 
     alpha: Any
@@ -63,12 +75,13 @@ class Solution:
     free_entropy: Any
     mutual_information: Any
     stable: Any
+    Q: np.ndarray
 
     def to_frame(self) -> "pd.DataFrame":
-        """A pandas table with a row for each α."""
+        """A pandas table with a row for each α, and every field but Q."""
         import pandas as pd
 
-        return pd.DataFrame({name: np.ravel(value) for name, value in vars(self).items()})
+        return pd.DataFrame({name: np.ravel(value) for name, value in vars(self).items() if name != "Q"})
 
 
 def _free_entropy(model: Model, state: State, alpha: np.ndarray) -> np.ndarray:
@@ -77,7 +90,9 @@ def _free_entropy(model: Model, state: State, alpha: np.ndarray) -> np.ndarray:
     return psi - model.gamma * cost / np.where(alpha > 0, alpha, 1)
 
 
-def describe(model: Model, state: State, alpha: np.ndarray, universal: Any, stable: Any) -> Solution:
+def describe(
+    model: Model, state: State, alpha: np.ndarray, universal: Any, stable: Any, Q: np.ndarray | None = None
+) -> Solution:
     """The public record of a state. `alpha` gives the shape."""
     flat = alpha.ravel()
     fields = dict(
@@ -94,7 +109,9 @@ def describe(model: Model, state: State, alpha: np.ndarray, universal: Any, stab
         stable=stable,
     )
     shaped = {name: np.full(flat.shape, value).reshape(alpha.shape) for name, value in fields.items()}
-    return Solution(**{name: value if alpha.ndim else value.item() for name, value in shaped.items()})
+    size = model.readout.values.size
+    Q = np.full((flat.size, size), state.qw[:, None] if Q is None else Q).reshape(*alpha.shape, size)
+    return Solution(**{name: value if alpha.ndim else value.item() for name, value in shaped.items()}, Q=Q)
 
 
 def _is_stable(piece: Piece, state: State) -> np.ndarray:
@@ -110,7 +127,9 @@ def describe_piece(piece: Piece, alpha: np.ndarray) -> Solution:
     return describe(piece.model, state, alpha, type(piece.curve) is UniversalCurve, _is_stable(piece, state))
 
 
-def solve(model: Model, alpha: ArrayLike, *, phase: str = "equilibrium", d: int | None = None) -> Solution:
+def solve(
+    model: Model, alpha: ArrayLike, *, phase: str = "equilibrium", d: int | None = None, theory: str = "paper"
+) -> Solution:
     """The Bayes-optimal student at n = α d² samples: Results 3.1 and 3.2.
 
     Parameters
@@ -126,11 +145,24 @@ def solve(model: Model, alpha: ArrayLike, *, phase: str = "equilibrium", d: int 
         "informed": the stable solution of largest q_W, which a chain started at the teacher follows.
     d
         Add the error that is left on the linear term at this input dimension (Remark G.1).
+    theory
+        "paper", or "unified" for the authors' follow-up (arXiv:2505.24849): one system in place of the two,
+        in which each size of read-out has its own overlap `Q`. It has no phase "specialisation".
     """
     alpha = _checks.array("alpha", alpha, low=0, high=ALPHA_MAX)
-    phase = _checks.choice("phase", phase, _COMPETITORS)
+    theory = _checks.choice("theory", theory, THEORIES)
+    phase = _checks.choice(
+        "phase" if theory == "paper" else "phase of the unified theory", phase, THEORIES[theory]
+    )
     d = None if d is None else _checks.integer("d", d, low=1)
-    candidates = [piece for kind in _COMPETITORS[phase] for piece in pieces(kind, model, d) if piece.rising]
+    return choose(model, alpha, THEORIES[theory][phase], d, informed=phase == "informed")
+
+
+def choose(
+    model: Model, alpha: np.ndarray, kinds: tuple[type, ...], d: int | None, informed: bool
+) -> Solution:
+    """The solution of least information on these curves, or the one of largest overlap."""
+    candidates = [piece for kind in kinds for piece in pieces(kind, model, d) if piece.rising]
     flat = alpha.ravel()
     fields = np.zeros((len(State._fields), len(candidates), flat.size))
     ranks = np.full((3, len(candidates), flat.size), np.nan)  # NaN sorts last
@@ -142,12 +174,15 @@ def solve(model: Model, alpha: ArrayLike, *, phase: str = "equilibrium", d: int 
         I = information(model, state, here)
         # Where noise-free labels make every I infinite, the free entropy still tells them apart.
         f = np.where(np.isinf(I), _free_entropy(model, state, here), 0)
-        alignment = state.qw_hat if phase == "informed" else np.zeros(here.shape)
+        alignment = state.qw_hat if informed else np.zeros(here.shape)
         ranks[:, index, covered] = -f, I, -alignment  # the last key is compared first
     best = np.lexsort(ranks, axis=0)[0]
     universal = np.array([type(piece.curve) is UniversalCurve for piece in candidates])[best]
     chosen = best, np.arange(flat.size)
-    return describe(model, State(*fields[:, *chosen]), alpha, universal, stable[chosen])
+    state, path = State(*fields[:, *chosen]), candidates[0].curve
+    if isinstance(path, UnifiedCurve):
+        return describe(model, state, alpha, state.qw == 0, True, overlap_profile(model, path, state, flat))
+    return describe(model, state, alpha, universal, stable[chosen])
 
 
 def fixed_points(model: Model, alpha: float) -> list[Solution]:

@@ -5,10 +5,13 @@ from functools import lru_cache
 import numpy as np
 from numba import njit
 
+from ewnn import _checks
 from ewnn.model import Model
 from ewnn.theory.branch import alpha_of, pieces
 from ewnn.theory.curves import Curve, SpecialisedCurve, State, UniversalCurve, curve
 from ewnn.theory.roots import find_root, safe_log
+from ewnn.theory.solution import THEORIES, choose
+from ewnn.theory.unified import UnifiedCurve
 
 Graph = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -77,12 +80,36 @@ def _first_crossing(model: Model, path: Curve, universal: Graph) -> float:
         t, state = _close_up(path, t[i], t[i + 1])
 
 
-def transition(model: Model) -> float:
+def _onset(model: Model) -> float:
+    """The least α at which the unified theory's equilibrium has q_W > 0."""
+    path, sigma = curve(UnifiedCurve, model), model.activation
+    if sigma.mu2 == 0 and sigma.g1 == 0:
+        return np.inf
+    if np.isinf(model.readout.bound):
+        return 0.0
+    state = path.table[1]
+    alpha, first = alpha_of(model, state), int(np.argmax(state.qw > 0))
+    # The curve folds back where it jumps. Its fold brackets the change of the equilibrium.
+    low, high = alpha[first - 1 :].min(), alpha[: first + 1].max()
+    while high - low > 1e-8 * high and low > 0:
+        grid = np.geomspace(low, high, 33)
+        below = np.sum(choose(model, grid[1:-1], (UnifiedCurve,), None, informed=False).qw == 0)
+        low, high = grid[below : below + 2]
+    return float(low)
+
+
+def transition(model: Model, *, theory: str = "paper") -> float:
     """α_sp of (6): the least α at which specialisation has less information than the universal phase.
 
     It is accurate to about seven digits, may lie far beyond the range of `solve`, and is infinite only
     where there is no transition.
+
+    With ``theory="unified"`` it is the least α at which *any* class of units has Q(v) > 0 in equilibrium.
+    That is the class of largest |v|, so it is 0 for Gaussian read-outs, which have no largest. Q may leave 0
+    continuously there, and jump only later; each further class has its own threshold. `solve` shows these.
     """
+    if _checks.choice("theory", theory, THEORIES) == "unified":
+        return _onset(model)
     path, sigma = curve(SpecialisedCurve, model), model.activation
     if sigma.mu2 == 0 and sigma.g1 == 0:
         return np.inf  # a linear network reveals vᵀW and nothing else
