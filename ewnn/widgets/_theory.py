@@ -42,7 +42,7 @@ def hermite(activation: Any = "relu") -> Figure:
         )
         return [
             Panel("z", "σ(z)", (-4, 4), span(sigma(z)), [Curve("σ", z, sigma(z), BLUE), partial]),
-            Panel("correlation x", "g(x)", (0, 1), span(g), [Curve("g", x, g, BLUE), series]),
+            Panel("correlation c", "g(c)", (0, 1), span(g), [Curve("g", x, g, BLUE), series]),
         ]
 
     names = list(dict.fromkeys([*POLYNOMIALS, *FUNCTIONS, first.name]))
@@ -71,13 +71,13 @@ def spectrum(readout: Any = "ones") -> Figure:
         unchanged = Curve("no denoising", xlim, xlim, GREY, "dotted")
         return [
             Panel(
-                "eigenvalue x of R",
-                "density ρ(x)",
+                "eigenvalue ζ of R",
+                "density ρ(ζ)",
                 xlim,
                 (0, span(density)[1]),
                 [Curve("ρ", x, density, BLUE)],
             ),
-            Panel("eigenvalue x of R", "eigenvalue of the estimate", xlim, xlim, [shrunk, unchanged]),
+            Panel("eigenvalue ζ of R", "eigenvalue of the estimate", xlim, xlim, [shrunk, unchanged]),
         ]
 
     controls = {

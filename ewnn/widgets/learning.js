@@ -36,7 +36,8 @@ function transition(universal, aligned, grid) {
 }
 
 function learningPanel(frame, state, { alpha_max, colours, labels }) {
-  const branches = frame.branches.map((branch) => atNoise(branch, state.delta, frame.gamma));
+  const delta = Number(state.delta.toPrecision(3)); // exactly what the slider shows
+  const branches = frame.branches.map((branch) => atNoise(branch, delta, frame.gamma));
   const [universal, special] = ["universal", "specialisation"].map((p) => branches.filter((b) => b.phase === p));
   const grid = Array.from({ length: 401 }, (_, i) => (alpha_max * Math.max(i, 0.1)) / 400);
   const alphaSp = transition(universal, special.filter((branch) => branch.aligned), grid);

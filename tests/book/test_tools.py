@@ -1,0 +1,82 @@
+"""The runner, the staging and the build's options."""
+
+import re
+
+import pytest
+from bs4 import BeautifulSoup
+
+from book.tools import build, stage, vendor
+from book.tools.chapters import pages, parse_overrides
+from book.tools.downloads import plain_markdown
+
+QUOTES = {
+    name: {"text": text} for name, text in dict(a="0.25", tiny="-3.1e-07", share="12%", never="inf").items()
+}
+
+
+def test_a_misspelt_parameter_is_refused_before_anything_runs(tools, tmp_path):
+    done = tools("run", "universal", "-p", "gama=1", "--out", tmp_path)
+    assert done.returncode == 2
+    assert "unknown parameter 'gama'" in done.stderr and "gamma" in done.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_overrides_are_literals_or_else_text():
+    chosen = pages(["book/theory/universal.md"])
+    assert parse_overrides(["gamma=1e-1", "activation=tanh"], chosen) == {"gamma": 0.1, "activation": "tanh"}
+    assert parse_overrides(["activation=[0, 1, 2]"], chosen) == {"activation": [0, 1, 2]}
+    assert parse_overrides(["activation=exit(1)"], chosen) == {"activation": "exit(1)"}
+    with pytest.raises(ValueError, match="name=value"):
+        parse_overrides(["gamma"], chosen)
+
+
+def test_an_unknown_page_is_refused():
+    with pytest.raises(ValueError, match="unknown page 'universe'.*universal"):
+        pages(["universe"])
+
+
+@pytest.mark.parametrize(
+    ("text", "filled"),
+    [
+        ("is {glue:text}`a` or {glue:text}`share`", "is 0.25 or 12%"),
+        ("$x$ is {glue:text}`tiny`", r"$x$ is $-3.1\times10^{-7}$"),
+        ("$x = {glue:text}`tiny`$", r"$x = -3.1\times10^{-7}$"),
+        ("$$\nx = {glue:text}`share`\n$$ {glue:text}`never`", "$$\nx = 12\\%\n$$ $\\infty$"),
+    ],
+)
+def test_quotes_suit_prose_and_formulas(text, filled):
+    assert stage.fill_quotes(text, QUOTES) == filled
+
+
+def test_quoting_an_unknown_result_is_an_error():
+    with pytest.raises(ValueError, match="'b'"):
+        stage.fill_quotes("{glue:text}`b`", QUOTES)
+
+
+def test_downloads_are_in_plain_markdown():
+    myst = "(sec-a)=\n# A\n$$\nx\n$$ (eq-x)\n:::{exercise}\n:label: ex\nProve {eq}`eq-x`.\n:::\n"
+    assert plain_markdown(myst, {"eq-x": 1}) == "# A\n$$\nx\n\\tag{1}$$\n**Exercise.** \n\nProve (1).\n"
+
+
+def test_binder_buttons_follow_the_repository_url(notebooks, tmp_path, monkeypatch):
+    def binder_links(url):
+        config = (stage.ROOT / "_config.yml").read_text(encoding="utf-8")
+        (tmp_path / "_config.yml").write_text(re.sub(r"(?m)^  url:.*", f'  url: "{url}"', config))
+        site = build.html(pages(["regime"]), notebooks, tmp_path, strict=False)
+        page = BeautifulSoup((site / "problem/regime.html").read_text(encoding="utf-8"), "html.parser")
+        return [link["href"] for link in page.select('a[href*="mybinder"]')]
+
+    monkeypatch.setattr(stage, "CONFIG", tmp_path / "_config.yml")
+    assert binder_links("") == []
+    (link,) = binder_links("https://github.com/OWNER/NAME")
+    assert "/gh/OWNER/NAME/main?urlpath=lab/tree/book/problem/regime.md" in link
+
+
+def test_without_npm_the_site_uses_cdns_and_says_so(notebooks, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(vendor, "VENDOR", tmp_path / "vendor")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    site = build.html(pages(["index"]), notebooks, tmp_path, strict=False)
+    assert "npm is missing" in capsys.readouterr().out
+    page = BeautifulSoup((site / "index.html").read_text(encoding="utf-8"), "html.parser")
+    remote = " ".join(script["src"] for script in page.select('script[src^="https://"]'))
+    assert all(name in remote for name in ("mathjax", "require", "html-manager"))
