@@ -1,0 +1,101 @@
+"""Run what is missing from an experiment's folder."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Mapping
+from contextlib import closing
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from ewnn._checks import integer
+from ewnn.experiments.grid import Experiment
+from ewnn.experiments.methods import memory
+from ewnn.experiments.reading import read_experiment
+from ewnn.experiments.store import Store, open_store
+from ewnn.experiments.workers import on_cluster, on_this_machine
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def run_experiment(
+    experiment: str | PathLike | Mapping[str, Any],
+    out: str | PathLike,
+    *,
+    jobs: int = 1,
+    scheduler: Any = None,
+    progress: bool | None = None,
+    dry_run: bool = False,
+) -> pd.DataFrame:
+    """Run a grid of simulations, storing each run as it ends and repeating none that is already stored.
+
+    Parameters
+    ----------
+    experiment : path or dict
+        A TOML experiment file, or a dictionary of the same shape.
+    out : path
+        The folder for ``results.csv``. One that holds a different experiment is refused.
+    jobs : int
+        The number of worker processes on this machine, each with one thread.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler's address, or a client, whose workers are used instead.
+    progress : bool, optional
+        Show progress and the time left. By default, only on a terminal.
+    dry_run : bool
+        Compute and write nothing. Return each run's parameters, its ``status`` ("ok" if it is stored, else
+        "pending") and an estimate of its ``memory`` in bytes.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row a run, as from :func:`load_results`. A run that failed has the ``status`` "failed" and an
+        ``error``; a warning says so, and the next call tries it again.
+    """
+    from tqdm import tqdm
+
+    jobs = integer("jobs", jobs, low=1)
+    grid = read_experiment(experiment)
+    if dry_run:
+        return _plan(grid, Store(out))
+
+    watched = sys.stderr is not None and sys.stderr.isatty()
+    with open_store(out, grid) as store:
+        runs = [run for name, run in grid.runs.items() if not store.finished(name, traces=grid.traces)]
+        if scheduler is None or not runs:
+            outcomes = on_this_machine(runs, grid.traces, jobs)
+        else:
+            outcomes = on_cluster(runs, grid.traces, scheduler)
+        bar = tqdm(
+            total=len(grid.runs),
+            initial=len(grid.runs) - len(runs),
+            unit="run",
+            smoothing=0,  # runs differ in cost, and only the mean over whole instances foretells the rest
+            mininterval=0.1 if watched else 30,
+            miniters=1,
+            disable=not (watched if progress is None else progress),
+        )
+        with bar, closing(outcomes):
+            for run, (row, trace) in outcomes:
+                if row["status"] == "ok" or not store.finished(run.name):
+                    store.add(run.name, row, trace)
+                bar.update()
+
+    results = store.frame(grid)
+    if len(failed := results[results["status"] == "failed"]):
+        name, error = failed.iloc[0][["run", "error"]]
+        summary = f"{len(failed)} of {len(results)} runs failed. The first was {grid.runs[name]}: {error}"
+        warnings.warn(summary, stacklevel=2)
+    return results
+
+
+def _plan(grid: Experiment, store: Store) -> pd.DataFrame:
+    import pandas as pd
+
+    store.widest(grid)  # a folder that the real command would refuse is refused here too
+    return pd.DataFrame(
+        grid.parameters(run)
+        | {"status": "ok" if store.finished(name, traces=grid.traces) else "pending", "memory": memory(run)}
+        for name, run in grid.runs.items()
+    )

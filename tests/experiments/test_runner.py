@@ -1,0 +1,73 @@
+"""What a run measures, and what happens when one fails."""
+
+import numpy as np
+import pytest
+
+import ewnn
+
+MODEL = {"activation": "he23", "gamma": 0.5, "delta": 1.25}
+GRID = {"method": "gamp", "seed": 1, "d": 12, "alpha": 1, "model": MODEL}
+
+
+def data_of(row):
+    model = ewnn.Model(row.activation, row.gamma, delta=row.delta, prior=row.prior)
+    return model, ewnn.generate(model, row.d, row.alpha, seed=row.data_seed)
+
+
+def test_a_row_holds_the_error_of_gamp_rie(tmp_path, computed):
+    (row,) = ewnn.run_experiment(GRID | {"traces": True}, tmp_path).itertuples()
+    model, data = data_of(row)
+    fit = ewnn.GampRie(model).fit(data.X, data.y)
+    X = np.random.default_rng(0).standard_normal((200_000, row.d))
+    errors = (data.teacher(X) - fit.predict_latent(X)) ** 2
+    assert abs(row.mmse - errors.mean()) < 4 * errors.std() / np.sqrt(errors.size)
+    assert (row.iterations, row.converged) == (fit.n_iter_, fit.converged_)
+    assert len(ewnn.load_traces(tmp_path)) == fit.n_iter_ + 1
+
+
+@pytest.mark.filterwarnings("ignore::ewnn.ConvergenceWarning")
+@pytest.mark.parametrize(("method", "prior"), [("metropolis", "rademacher"), ("hmc", "gaussian")])
+def test_a_row_and_its_trace_are_the_sampler_s(tmp_path, computed, method, prior):
+    options = {"sweeps": 20, "chains": [1, 2], "init": "teacher"}
+    grid = GRID | {"method": method, "traces": True, "model": MODEL | {"prior": prior}, "options": options}
+    results, traces = ewnn.run_experiment(grid, tmp_path), ewnn.load_traces(tmp_path)
+    assert list(results["estimator"]) == ["gibbs", "chains"]
+    for row in results.itertuples():
+        settings = options | {"chains": row.chains, "seed": row.algorithm_seed}
+        post = getattr(ewnn, method)(*data_of(row), **settings)
+        assert row.mmse == pytest.approx(post.mmse(estimator=row.estimator), rel=1e-6)
+        assert row.qw == pytest.approx(post.trace.query("sweep > 10")["qw"].mean(), rel=1e-6)
+        assert row.converged == post.diagnostics.passed == (not isinstance(row.warning, str))
+        np.testing.assert_allclose(traces[traces["run"] == row.run]["q2"], post.trace["q2"], rtol=1e-4)
+
+
+def test_traces_that_are_asked_for_later_are_made(tmp_path, computed):
+    before = ewnn.run_experiment(GRID, tmp_path)
+    with pytest.raises(ValueError, match="traces = true"):
+        ewnn.load_traces(tmp_path)
+    ewnn.run_experiment(GRID | {"traces": True}, tmp_path)
+    assert set(ewnn.load_traces(tmp_path)["run"]) == set(before["run"])
+
+
+def test_a_failed_run_is_recorded_tried_again_and_can_be_dropped(tmp_path, computed):
+    for attempts in (2, 3):
+        with pytest.warns(UserWarning, match="1 of 2 runs failed.*memory"):
+            results = ewnn.run_experiment(GRID | {"d": [100_000, 12]}, tmp_path)
+        assert list(results["status"]) == ["failed", "ok"]
+        assert list(results["mmse"].isna()) == [True, False]
+        assert len(computed) == attempts
+    ewnn.run_experiment(GRID, tmp_path)
+    assert list(ewnn.load_results(tmp_path)["d"]) == [12]
+
+
+def test_a_fit_that_does_not_converge_says_so(tmp_path, computed):
+    (row,) = ewnn.run_experiment(GRID | {"options": {"max_iter": 2}}, tmp_path).itertuples()
+    assert not row.converged
+    assert "converge" in row.warning
+
+
+def test_a_dry_run_writes_nothing(tmp_path, computed):
+    plan = ewnn.run_experiment(GRID | {"d": [12, 1000]}, tmp_path / "new", dry_run=True)
+    assert list(plan["status"]) == ["pending", "pending"]
+    assert 4e9 < plan["memory"].max() < 5e9  # X alone is 4 d³ bytes
+    assert not computed and not (tmp_path / "new").exists()

@@ -1,0 +1,150 @@
+"""What a folder accepts and refuses, and how results.csv is read back."""
+
+import csv
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import ewnn
+
+SAMPLE = Path(__file__).parent / "format1"
+
+
+@pytest.fixture
+def folder(undisturbed, tmp_path):
+    return shutil.copytree(undisturbed, tmp_path / "copy")
+
+
+@pytest.fixture
+def grid(grid_file):
+    return tomllib.loads(grid_file.read_text())
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def edit(folder, change):
+    path = folder / "results.csv"
+    path.write_bytes(change(path.read_text()).encode())
+
+
+def test_the_first_format_still_opens_and_resumes(tmp_path, computed):
+    folder = shutil.copytree(SAMPLE, tmp_path / "old")
+    results = ewnn.run_experiment(SAMPLE.with_suffix(".toml"), folder)
+    assert computed == []
+    assert_frame_equal(results, pd.read_csv(SAMPLE / "results.csv"), check_dtype=False)
+    assert ewnn.load_traces(folder).groupby("run")["sweep"].max().to_dict() == dict.fromkeys(
+        results["run"], 16
+    )
+
+
+def test_a_larger_grid_computes_only_the_new_runs(folder, grid, computed):
+    before = ewnn.load_results(folder)
+    after = ewnn.run_experiment(grid | {"case": [{"instances": 21}, {"alpha": 2, "instances": 1}]}, folder)
+    assert len(computed) == 3
+    assert_frame_equal(after[~after["run"].isin(computed)].reset_index(drop=True), before)
+    assert_frame_equal(ewnn.load_results(folder), after)
+
+
+def test_a_smaller_grid_keeps_the_other_runs(folder, grid, computed):
+    before = contents(folder)
+    assert len(ewnn.run_experiment(grid | {"instances": 2}, folder)) == 4
+    assert computed == []
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"seed": 4},
+        {"method": "metropolis"},
+        {"d": 25},
+        {"model": {"activation": "he2", "gamma": 0.5, "delta": 1}},
+        {"options": {"max_iter": 3}},
+    ],
+)
+def test_a_different_experiment_is_refused(folder, grid, change, dry_run):
+    before = contents(folder)
+    with pytest.raises(ValueError, match="holds a different experiment"):
+        ewnn.run_experiment(grid | change, folder, dry_run=dry_run)
+    assert contents(folder) == before
+
+
+def test_a_stranger_s_table_is_not_overwritten(tmp_path, grid):
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(ValueError, match="no experiment.json"):
+        ewnn.run_experiment(grid, tmp_path)
+    assert (tmp_path / "results.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("record", "message"), [('{"format": 2}', "upgrade ewnn"), ('{"form', "damaged")])
+def test_a_record_that_cannot_be_read_is_named(folder, record, message):
+    (folder / "experiment.json").write_text(record)
+    with pytest.raises(ValueError, match=message):
+        ewnn.load_results(folder)
+
+
+def test_a_journal_entry_that_was_cut_short_is_computed_again(folder, grid, computed, undisturbed):
+    lost = ewnn.load_results(folder)["run"].iloc[-1]
+    edit(folder, lambda text: text[: text.index(lost)])
+    (folder / ".journal").write_text("\n" + json.dumps({lost: {"status": "ok", "mmse": 0.123}})[:-3])
+    assert list(ewnn.run_experiment(grid, folder)["mmse"]) == list(ewnn.load_results(undisturbed)["mmse"])
+    assert computed == [lost]
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n").replace("True", "TRUE"),
+        lambda text: text.replace(",", ";").replace(".", ",").replace("0,1,0\n", "0.1.0\n"),
+        lambda text: text.replace(",", "\t").rstrip("\n"),
+        lambda text: text.replace("\n", ",,\n") + ",,,,\n\n",
+        lambda text: "\n".join(sorted(text.splitlines(), reverse=True)),
+    ],
+    ids=["Windows", "decimal commas", "tabs", "empty cells", "sorted"],
+)
+def test_a_table_that_a_spreadsheet_saved_gives_the_same_results(folder, grid, computed, resave):
+    before = ewnn.load_results(folder)
+    edit(folder, resave)
+    assert_frame_equal(ewnn.load_results(folder), before, check_exact=True)
+    assert_frame_equal(ewnn.run_experiment(grid, folder), before, check_exact=True)
+    assert computed == []
+
+
+def test_a_column_of_notes_is_kept(folder, grid):
+    edit(folder, lambda text: text.replace("\n", ",seen\n").replace("seen", "note", 1))
+    assert set(ewnn.run_experiment(grid, folder)["note"]) == {"seen"}
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text.replace("mmse", "error rate"), "no column 'mmse'"),
+        (lambda text: text.replace(",ok,", ",ok,about ", 1), "line 2: mmse must be a number"),
+        (lambda text: text.replace("\nr", "\nx", 1), "line 2: 'x.*not a run of the experiment"),
+        (lambda text: text[:-20], "line 41: it ends early"),
+        (lambda text: text + text.splitlines()[1].replace(",ok,", ",ok,1"), "line 42: .*twice"),
+    ],
+)
+def test_a_damaged_table_is_named_and_left_alone(folder, grid, damage, message):
+    edit(folder, damage)
+    before = contents(folder)
+    with pytest.raises(ValueError, match=message):
+        ewnn.run_experiment(grid, folder)
+    assert contents(folder) == before
+
+
+def test_text_is_not_written_as_a_formula(tmp_path, grid, computed):
+    with pytest.warns(UserWarning, match="runs failed"):
+        ewnn.run_experiment(
+            grid | {"method": "metropolis", "instances": 1, "options": {"init": "=1+1"}}, tmp_path
+        )
+    with (tmp_path / "results.csv").open() as file:
+        assert {row["init"] for row in csv.DictReader(file)} == {"'=1+1"}
