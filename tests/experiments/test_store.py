@@ -11,8 +11,10 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import ewnn
+from ewnn.experiments.methods import option_defaults
 
 SAMPLE = Path(__file__).parent / "format1"
+SAMPLER_DEFAULTS = {"sweeps": 100, "chains": 1, "init": "random", "estimator": "auto"}
 
 
 @pytest.fixture
@@ -148,3 +150,16 @@ def test_text_is_not_written_as_a_formula(tmp_path, grid, computed):
         )
     with (tmp_path / "results.csv").open() as file:
         assert {row["init"] for row in csv.DictReader(file)} == {"'=1+1"}
+
+
+@pytest.mark.parametrize(
+    ("method", "defaults"),
+    [
+        ("gamp", {"linear": "joint", "tol": 1e-3, "max_iter": 500, "damping": 0.3}),
+        ("metropolis", SAMPLER_DEFAULTS | {"swaps": "auto", "sample_readout": False}),
+        ("hmc", SAMPLER_DEFAULTS | {"steps": 50, "warmup": 50}),
+    ],
+)
+def test_the_defaults_belong_to_the_format(method, defaults):
+    # A run's name leaves out options at their defaults, so a new default would mislabel stored runs.
+    assert defaults.items() <= option_defaults(method).items()
