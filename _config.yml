@@ -48,6 +48,9 @@ sphinx:
     nb_render_markdown_format: myst
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
+    latex_elements:
+      extraclassoptions: oneside
+      fvset: \fvset{fontsize=\footnotesize}
     html_title: Learning near interpolation
     html_show_copyright: false
     html_context:

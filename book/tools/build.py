@@ -14,7 +14,7 @@ def _sphinx(builder: str, chosen: Sequence[Page], notebooks: Path, out: Path, st
     from jupyter_book.sphinx import build_sphinx  # slow to import, and running chapters does not need it
 
     tree, target = out / "stage", out / builder
-    stage(chosen, notebooks, tree)
+    stage(chosen, notebooks, tree, on_paper=builder == "latex")
     shutil.rmtree(target, ignore_errors=True)
     status = build_sphinx(
         tree,

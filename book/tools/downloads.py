@@ -21,7 +21,7 @@ def plain_markdown(text: str, numbers: dict[str, int]) -> str:
 
     def box(match: re.Match[str]) -> str:
         kind, title = match.groups()
-        if kind in ("admonition", "dropdown"):
+        if kind in ("admonition", "dropdown", "rubric"):
             return f"**{title}**\n\n"
         return f"**{kind.capitalize()}.** {'' if kind == 'solution' else title}\n\n"
 
@@ -33,7 +33,7 @@ def plain_markdown(text: str, numbers: dict[str, int]) -> str:
             return "; ".join(name for key, name in CITED.items() if key in target)
         return target.partition(" <")[0] if " <" in target else f"*{target}*"
 
-    text = re.sub(r"^(\([\w-]+\)=|:{3,}(\{solution-end\})?) *$\n?", "", text, flags=re.MULTILINE)
+    text = re.sub(r"^(% .*|\([\w-]+\)=|:{3,}(\{solution-end\})?) *$\n?", "", text, flags=re.MULTILINE)
     text = EQUATION.sub(lambda match: rf"\tag{{{numbers[match[1]]}}}$$", BOX.sub(box, text))
     return ROLE.sub(role, text)
 

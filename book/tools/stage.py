@@ -63,8 +63,11 @@ def fill_quotes(text: str, quotes: dict[str, dict[str, str]]) -> str:
     return QUOTE.sub(fill, text)
 
 
-def finished(path: Path) -> NotebookNode:
-    """Return an executed chapter, with its results written into its prose and captions."""
+def finished(path: Path, on_paper: bool) -> NotebookNode:
+    """Return an executed chapter, with its results written into its prose and captions.
+
+    Paper has no folds, so there the folded code is left out.
+    """
     notebook = nbformat.read(path, as_version=4)
     run = notebook.metadata.get("papermill", {})
     if run.get("exception") or not run.get("end_time"):
@@ -79,6 +82,10 @@ def finished(path: Path) -> NotebookNode:
         if cell.cell_type == "markdown":
             cell.source = fill_quotes(cell.source, quotes)
         elif cell.cell_type == "code":
+            if on_paper:
+                cell.metadata.tags = [
+                    tag.replace("hide-", "remove-") for tag in cell.metadata.get("tags", [])
+                ]
             cell.outputs = [output for output in cell.outputs if RECORD not in output.get("data", {})]
             for options in cell.metadata.get("mystnb", {}).values():
                 for key in {"caption", "alt"} & set(options if isinstance(options, dict) else ()):
@@ -86,7 +93,7 @@ def finished(path: Path) -> NotebookNode:
     return notebook
 
 
-def stage(chosen: Sequence[Page], notebooks: Path, tree: Path) -> None:
+def stage(chosen: Sequence[Page], notebooks: Path, tree: Path, *, on_paper: bool) -> None:
     """Fill `tree` like book/ with the chosen pages, taking each chapter from its run in `notebooks`."""
     shutil.rmtree(tree, ignore_errors=True)
     shutil.copytree(ROOT / "book", tree, ignore=shutil.ignore_patterns("*.md", "*.ipynb", "tools", ".*"))
@@ -95,7 +102,7 @@ def stage(chosen: Sequence[Page], notebooks: Path, tree: Path) -> None:
             shutil.copy(page.source, tree / f"{page.path}.md")
             continue
         try:
-            nbformat.write(finished(page.executed(notebooks)), tree / f"{page.path}.ipynb")
+            nbformat.write(finished(page.executed(notebooks), on_paper), tree / f"{page.path}.ipynb")
         except (ValueError, FileNotFoundError) as problem:
             raise ValueError(f"cannot use the chapter {page.name}: {problem}") from None
 
