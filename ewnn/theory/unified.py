@@ -16,7 +16,8 @@ from ewnn._checks import ConvergenceWarning
 from ewnn._quadrature import Interpolant
 from ewnn.model import Model
 from ewnn.theory.branch import alpha_of
-from ewnn.theory.curves import LOG_MAX, State, UniversalCurve, _gaussian_signal, product
+from ewnn.theory.curves import LOG_MAX, State, UnalignedCurve, _gaussian_signal, product
+from ewnn.theory.denoising import MatrixDenoising
 from ewnn.theory.roots import find_root, safe_log
 from ewnn.theory.units import Units
 
@@ -45,12 +46,12 @@ def _minima(family: Callable[[np.ndarray, np.ndarray], Trial], grid: np.ndarray)
     below = family(rows, grid.ravel()).mismatch.reshape(grid.shape) < 0
     below[:, 0], below[:, -1] = True, False  # a row without a root offers an end, whose mismatch tells
     rows, nodes = np.nonzero(below[:, :-1] & ~below[:, 1:])
-    return family(
-        rows, find_root(lambda x: family(rows, x).mismatch, grid[rows, nodes], grid[rows, nodes + 1])
-    )
+    ends = grid[rows, nodes], grid[rows, nodes + 1]
+    # Scaled so that the search stops above the rounding of the mismatch.
+    return family(rows, find_root(lambda x: family(rows, x).mismatch / 100, *ends))
 
 
-class UnifiedCurve(UniversalCurve):
+class UnifiedCurve(UnalignedCurve):
     """The unified theory's solution of least information at each B. With Q = 0 it is the universal curve."""
 
     _near = np.nan  # which root each class takes; see Units.respond
@@ -58,6 +59,10 @@ class UnifiedCurve(UniversalCurve):
     @cached_property
     def _units(self) -> Units:
         return Units(self.activation, self.prior, self.readout, self.gamma)
+
+    @cached_property
+    def _denoising(self) -> MatrixDenoising:
+        return MatrixDenoising(self.gamma, readout=self.readout)
 
     @cached_property
     def _inverse(self) -> Interpolant:
@@ -76,12 +81,10 @@ class UnifiedCurve(UniversalCurve):
         (before, _, after), iota, capped = S.mmse(snr), S.information(snr), np.minimum(snr[:2], 1e100)
         slope = -S.mmse_slope(capped) * (1 + capped) ** 2  # scaled, so that it does not underflow
         small = q2_hat < 1e-5 * (1 + tau)  # the differences cancel, and the midpoint rule takes over
-        fall = np.where(
-            small, q2_hat / (1 + snr[1]) * slope[1] / (1 + snr[1]) * (1 + tau), (before - after) * (1 + tau)
-        )
+        midpoint = q2_hat * slope[1] * ((1 + tau) / (1 + snr[1])) ** 2
+        coupling = np.where(small, midpoint, (before - after) * (1 + tau) * (1 + tau)) / slope[0]
         m = b * (after / before)
-        rest = np.where(small, q2_hat * (b - m) / 8, iota[2] - iota[0] - q2_hat * m / 4)
-        return fall * (1 + tau) / slope[0], m, rest
+        return coupling, m, np.where(small, q2_hat * (b - m) / 8, iota[2] - iota[0] - q2_hat * m / 4)
 
     def _trial(self, B: np.ndarray, row: np.ndarray, c: np.ndarray, *classes: np.ndarray) -> Trial:
         squares, shares, t = classes
@@ -123,7 +126,8 @@ class UnifiedCurve(UniversalCurve):
 
         So that class, the pivot, is led through all its overlaps, and the others keep to their stretches.
         """
-        pivot = np.argmax(self.prior.overlap(np.exp(after)) - self.prior.overlap(np.exp(before)), axis=1)
+        jumps = self.prior.overlap(np.exp(after)) - self.prior.overlap(np.exp(before))
+        pivot = np.argmax(np.where(stuck.squares > 0, jumps, -np.inf), axis=1)
 
         def pinned(i: np.ndarray, c: np.ndarray, pin: np.ndarray | float) -> Trial:
             t = self._units.respond(np.maximum(c, 0), B[stuck.row[i]], stuck.squares[i], before[i])

@@ -13,90 +13,106 @@ from ewnn.model import Activation, Prior, Readout
 from ewnn.theory.curves import product
 
 _T = np.concatenate([np.arange(-18, -6, 0.1), np.arange(-6, 9.99, 0.02), 10 * 1.03 ** np.arange(145)])
+_NODES = _T.size
 _MAX_CUTS = 3  # jumps and kinks of Q(v) that a continuous law's quadrature follows
 _REACH = 9.0  # of that quadrature, if the law has no bound
 
 
-@njit(cache=True)
-def _stretches(table: np.ndarray, c: float, B: float) -> tuple[np.ndarray, list[tuple[int, int]]]:
-    """The gain, and the first and last node of each stretch on which it falls."""
-    gain, found, first = c * table[0] + B * table[1], [], 0
-    for node in range(1, gain.size + 1):
-        if node == gain.size or not gain[node] < gain[node - 1]:
+_kernel = njit(cache=True, error_model="numpy")
+_inline = njit(forceinline=True, error_model="numpy")
+
+
+@_inline
+def _gain(table: np.ndarray, c: float, B: float, node: int) -> float:
+    return c * table[0, node] + B * table[1, node]
+
+
+@_kernel
+def _stretches(table: np.ndarray, c: float, B: float, ends: np.ndarray) -> int:
+    """Write the first and the last node of each stretch into the rows of `ends`, and count them."""
+    count, first, previous = 0, 0, _gain(table, c, B, 0)
+    for node in range(1, _NODES + 1):
+        gain = _gain(table, c, B, node) if node < _NODES else np.inf
+        if not gain < previous:
             if node - 1 > first:
-                found.append((first, node - 1))
+                ends[count, 0], ends[count, 1], count = first, node - 1, count + 1
             first = node
-    return gain, found
+        previous = gain
+    return count
 
 
-@njit(cache=True, error_model="numpy")
-def _crossing(gain: np.ndarray, node: int, square: float) -> float:
+@_inline
+def _crossing(table: np.ndarray, c: float, B: float, square: float, node: int) -> float:
     """The t just past `node` at which v² gain = 1, by Newton's method on a cubic through four nodes."""
-    t0, t1, t2, t3 = _T[max(min(node - 1, _T.size - 4), 0) :][:4]
-    g0, g1, g2, g3 = gain[max(min(node - 1, _T.size - 4), 0) :][:4]
-    d01, d12, d23 = np.log(g1 / g0) / (t1 - t0), np.log(g2 / g1) / (t2 - t1), np.log(g3 / g2) / (t3 - t2)
+    j = max(min(node - 1, _NODES - 4), 0)
+    t0, t1, t2, t3 = _T[j], _T[j + 1], _T[j + 2], _T[j + 3]
+    y0, y1 = np.log(square * _gain(table, c, B, j)), np.log(square * _gain(table, c, B, j + 1))
+    y2, y3 = np.log(square * _gain(table, c, B, j + 2)), np.log(square * _gain(table, c, B, j + 3))
+    d01, d12, d23 = (y1 - y0) / (t1 - t0), (y2 - y1) / (t2 - t1), (y3 - y2) / (t3 - t2)
     second = (d12 - d01) / (t2 - t0)
     third = ((d23 - d12) / (t3 - t1) - second) / (t3 - t0)
-    t, start = (_T[node] + _T[node + 1]) / 2, np.log(square * g0)
+    t = (_T[node] + _T[node + 1]) / 2
     for _ in range(4):
         inner = second + third * (t - t2)
         outer = d01 + inner * (t - t1)
         slope = min(outer + (t - t0) * (inner + third * (t - t1)), -1e-300)
-        t = min(max(t - (start + outer * (t - t0)) / slope, _T[node]), _T[node + 1])
+        t = min(max(t - (y0 + outer * (t - t0)) / slope, _T[node]), _T[node + 1])
     return t
 
 
-@njit(cache=True, error_model="numpy")
+@_inline
 def _settle(
-    table: np.ndarray, gain: np.ndarray, stretches: list, c: float, B: float, square: float, near: float
+    table: np.ndarray, c: float, B: float, ends: np.ndarray, count: int, square: float, near: float
 ) -> tuple[float, int]:
-    """A unit's stable root t of least information, or the nearest to `near` unless that is NaN; and its stretch."""
+    """The root that `Units.respond` describes, and which stretch it lies on."""
     best, least, label = -np.inf, np.inf, -1
-    if not square * gain[0] > 1:  # Q = 0 is stable
+    if not square * _gain(table, c, B, 0) > 1:  # Q = 0 is stable
         least = square * (c * table[2, 0] + B * table[3, 0]) if np.isnan(near) else abs(near - _T[0])
-    for index, (low, high) in enumerate(stretches):
-        if square * gain[low] > 1 >= square * gain[high]:
+    for stretch in range(count):
+        low, high = ends[stretch, 0], ends[stretch, 1]
+        if square * _gain(table, c, B, low) > 1 >= square * _gain(table, c, B, high):
             while high - low > 1:
                 middle = (low + high) // 2
-                low, high = (middle, high) if square * gain[middle] > 1 else (low, middle)
-            t = _crossing(gain, low, square)
+                low, high = (middle, high) if square * _gain(table, c, B, middle) > 1 else (low, middle)
+            t = _crossing(table, c, B, square, low)
             errors = c * table[2, low] + B * table[3, low], c * table[2, high] + B * table[3, high]
             step = (errors[1] - errors[0]) * (t - _T[low]) / (_T[high] - _T[low])
-            cost = table[4, low] + square * errors[0] + (square - 1 / gain[low]) * step / 2
+            cost = table[4, low] + square * errors[0] + (square - 1 / _gain(table, c, B, low)) * step / 2
             cost = cost if np.isnan(near) else abs(near - t)
             if cost < least:
-                best, least, label = t, cost, index
-    if square * gain[-1] > 1 and (table[4, -1] if np.isnan(near) else abs(near - _T[-1])) < least:
-        return np.inf, len(stretches)  # a jump in σ holds Q = 1 in place
+                best, least, label = t, cost, stretch
+    if square * _gain(table, c, B, -1) > 1 and (table[4, -1] if np.isnan(near) else _T[-1] - near) < least:
+        best, label = np.inf, count  # a jump in σ holds Q = 1 in place
     return best, label
 
 
-@njit(cache=True)
+@_kernel
 def _respond(
     table: np.ndarray, c: np.ndarray, B: np.ndarray, squares: np.ndarray, near: np.ndarray
 ) -> np.ndarray:
-    t = np.empty(squares.shape)
+    t, ends = np.empty(squares.shape), np.empty((_NODES, 2), np.int64)
     for row in range(c.size):
-        gain, stretches = _stretches(table, c[row], B[row])
-        for unit, square in enumerate(squares[row]):
-            t[row, unit] = _settle(table, gain, stretches, c[row], B[row], square, near[row, unit])[0]
+        count = _stretches(table, c[row], B[row], ends)
+        for unit in range(squares.shape[1]):
+            t[row, unit] = _settle(table, c[row], B[row], ends, count, squares[row, unit], near[row, unit])[0]
     return t
 
 
-@njit(cache=True)
+@_kernel
 def _thresholds(table: np.ndarray, c: np.ndarray, B: np.ndarray, near: float, top: float) -> np.ndarray:
     """The |v| below `top` at which units move on to another stretch, ascending, by bisection."""
-    cuts = np.full((c.size, _MAX_CUTS), top)
+    cuts, ends = np.full((c.size, _MAX_CUTS), top), np.empty((_NODES, 2), np.int64)
     for row in range(c.size):
-        unit = (table, *_stretches(table, c[row], B[row]), c[row], B[row])
-        low, last = 1e-6, _settle(*unit, top**2, near)[1]
+        count, low = _stretches(table, c[row], B[row], ends), 1e-6
+        last = _settle(table, c[row], B[row], ends, count, top**2, near)[1]
         for cut in range(_MAX_CUTS):
-            high, label = top, _settle(*unit, low**2, near)[1]
+            high, label = top, _settle(table, c[row], B[row], ends, count, low**2, near)[1]
             if label == last:
                 break
             while high > low * (1 + 1e-14):
                 middle = np.sqrt(low * high)
-                low, high = (middle, high) if _settle(*unit, middle**2, near)[1] == label else (low, middle)
+                same = _settle(table, c[row], B[row], ends, count, middle**2, near)[1] == label
+                low, high = (middle, high) if same else (low, middle)
             low = cuts[row, cut] = high
     return cuts
 
