@@ -104,7 +104,9 @@ def test_class_probabilities_are_calibrated():
     assert fit.score(X, y) == np.mean(fit.predict(X) == y)
     for low in np.arange(0, 1, 0.2):
         chosen = (low <= p[:, 1]) & (p[:, 1] < low + 0.2)
-        assert within((y[chosen] == 1) - p[chosen, 1], 0, allowance=2 / data.d)
+        assert within(
+            (y[chosen] == 1) - p[chosen, 1], 0, allowance=0.25 / np.sqrt(30)
+        )  # the skew of 30 units
 
 
 @pytest.mark.parametrize(("alpha", "recovers"), [(0.25, False), (0.5, True)])
