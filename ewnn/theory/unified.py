@@ -21,7 +21,7 @@ from ewnn.theory.denoising import MatrixDenoising
 from ewnn.theory.roots import find_root, safe_log
 from ewnn.theory.units import Units
 
-_B_RANGE = 1e-200, 1e295  # in which nothing overflows
+_B_LOW, _B_HIGH = 1e-200, 1e295  # between them nothing overflows
 _TOLERANCE = 1e-6  # on the coupling's relative mismatch; a root leaves far less, and a jump far more
 _RESOLUTION = 0.004  # the least jump, in q_W - V/V(0), that the curve is sure to be cut at
 
@@ -41,7 +41,7 @@ class Trial(NamedTuple):
 
 
 def _minima(family: Callable[[np.ndarray, np.ndarray], Trial], grid: np.ndarray) -> Trial:
-    """The members of family(row of the grid, x) at which the mismatch rises through zero, or jumps across it."""
+    """The members family(row of the grid, x) at which the mismatch rises or jumps through zero."""
     rows = np.repeat(np.arange(len(grid)), grid.shape[1])
     below = family(rows, grid.ravel()).mismatch.reshape(grid.shape) < 0
     below[:, 0], below[:, -1] = True, False  # a row without a root offers an end, whose mismatch tells
@@ -94,7 +94,7 @@ class UnifiedCurve(UnalignedCurve):
         return Trial(row, c, (c - produced) / (np.abs(c) + produced + 1e-300), *classes)
 
     def _candidates(self, B: np.ndarray) -> Trial:
-        """The stationary points at which each class does what is best for itself, and the jumps between them."""
+        """The stationary points that may have the least information, and any jumps that hide one."""
 
         def free(row: np.ndarray, log_c: np.ndarray) -> Trial:
             c = np.exp(log_c)
@@ -175,11 +175,11 @@ class UnifiedCurve(UnalignedCurve):
 
     def state(self, B: np.ndarray, qw_hat: np.ndarray | None = None) -> State:
         """The state at B, which decides the overlaps too."""
-        inner = np.clip(B, *_B_RANGE)
+        inner = np.clip(B, _B_LOW, _B_HIGH)
         learns = self.activation.mu2 != 0 or self.activation.g1 > 0
         snr = np.where((B > 1) & learns, np.inf, 0)
         limits = self._assemble(B, snr, *self.prior._split(snr))  # without data, and with infinitely many
-        ends = (B < _B_RANGE[0]) | np.isinf(B)
+        ends = inner != B
         return State(*np.where(ends, limits, self._averages(inner, self._best(inner), self.d)))
 
     def __call__(self, t: np.ndarray) -> State:
@@ -217,13 +217,14 @@ class InformedUnifiedCurve(UnifiedCurve):
 
 def overlap_profile(model: Model, path: UnifiedCurve, state: State, alpha: np.ndarray) -> np.ndarray:
     """Q at each of the read-out's values, in a row for each α. It warns of a state that is no solution."""
-    best = path._best(np.clip(state.B, *_B_RANGE))
-    inner = (state.B > _B_RANGE[0]) & (state.B < _B_RANGE[1])
+    B = np.clip(state.B, _B_LOW, _B_HIGH)
+    best, inner = path._best(B), B == state.B
     misfit = np.maximum(np.abs(best.mismatch), np.abs(safe_log(alpha_of(model, state)) - safe_log(alpha)))
     if (failed := inner & ~(misfit <= _TOLERANCE)).any():
         message = (
-            f"the unified theory did not converge at {failed.sum()} values of alpha, from {alpha[failed].min():.6g}"
-            f" to {alpha[failed].max():.6g}: its equations are off by up to {misfit[failed].max():.0e}"
+            f"the unified theory did not converge at {failed.sum()} values of alpha, "
+            f"from {alpha[failed].min():.6g} to {alpha[failed].max():.6g}: "
+            f"its equations are off by up to {misfit[failed].max():.0e}"
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
     return np.where(

@@ -159,5 +159,5 @@ class Units:
     def respond(
         self, c: np.ndarray, B: np.ndarray, squares: np.ndarray, near: np.ndarray | float
     ) -> np.ndarray:
-        """ln Q̂ of each class: its stable root of least information, or the nearest to `near` if that is a number."""
+        """Each ln Q̂: the stable root nearest to `near`, or of least information where that is NaN."""
         return _respond(self._table, c, B, squares, np.full(squares.shape, np.clip(near, _T[0], _T[-1])))
