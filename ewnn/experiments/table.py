@@ -5,6 +5,7 @@ import io
 import re
 from pathlib import Path
 
+from ewnn._checks import number
 from ewnn.experiments.grid import Experiment, Table
 
 LEADING = ["status", "mmse", "estimator"]
@@ -70,8 +71,8 @@ def _parse_row(header: list[str], cells: list[str], experiment: Experiment) -> t
     row = {key: cell if key in TEXT else _value(cell) for key, cell in row.items() if key not in parameters}
     if row.get("status") not in ("ok", "failed"):
         raise ValueError(f"status must be ok or failed, not {row.get('status')!r}")
-    if row["status"] == "ok" and not isinstance(row.get("mmse"), int | float):
-        raise ValueError(f"mmse must be a number, not {row.get('mmse', '')!r}")
+    if row["status"] == "ok":
+        number("mmse", row.get("mmse", ""))
     return name, row
 
 

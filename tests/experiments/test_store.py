@@ -129,7 +129,7 @@ def test_a_column_of_notes_is_kept(folder, grid):
     ("damage", "message"),
     [
         (lambda text: text.replace("mmse", "error rate"), "no column 'mmse'"),
-        (lambda text: text.replace(",ok,", ",ok,about ", 1), "line 2: mmse must be a number"),
+        (lambda text: text.replace(",ok,", ",ok,about ", 1), "line 2: mmse must be a finite number"),
         (lambda text: text.replace("\nr", "\nx", 1), "line 2: 'x.*not a run of the experiment"),
         (lambda text: text[:-20], "line 41: it ends early"),
         (lambda text: text + text.splitlines()[1].replace(",ok,", ",ok,1"), "line 42: .*twice"),
