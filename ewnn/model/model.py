@@ -28,7 +28,7 @@ def _channel(value: Any, delta: float | None) -> Channel:
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False)
 class Model:
-    """A two-layer network λ = v·σ(Wx/√d)/√k with labels y ~ P_out(·|λ), as in (1).
+    """A two-layer network λ = v·σ(Wx/√d)/√k with labels y ~ P_out(· | λ), as in (1).
 
     Each ingredient is a name, in any letter case, or an object. The attributes hold the objects.
 

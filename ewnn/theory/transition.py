@@ -105,7 +105,7 @@ def transition(model: Model, *, theory: str = "paper") -> float:
     where there is no transition.
 
     With ``theory="unified"`` it is the least α at which *any* class of units has Q(v) > 0 in equilibrium.
-    That is the class of largest |v|, so it is 0 for Gaussian read-outs, which have no largest. Q may leave 0
+    That is the class of largest v², so it is 0 for Gaussian read-outs, which have no largest. Q may leave 0
     continuously there, and jump only later; each further class has its own threshold. `solve` shows these.
     """
     if _checks.choice("theory", theory, THEORIES) == "unified":
