@@ -14,7 +14,7 @@ from ewnn.theory.spectrum import MAX_SNR, Measure
 
 MIN_SNR = 1e-12  # below it, the shrinkage is lost in the rounding of x
 _DEGREE = 14
-_NARROWEST = 1e-3
+_NARROWEST = 1e-4  # of a piece, relative to its position; below it only the quadrature's noise is left
 _FIRST_CUTS = (0, 0.5, 1.5, 3, 5, 8, 13, 21, 34, np.log1p(MAX_SNR))
 _NODES = (1 + chebyshev.chebpts2(_DEGREE + 1)) / 2
 _TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(2 * _NODES - 1, _DEGREE))
@@ -59,14 +59,15 @@ def _table(gamma: float, readout: Readout) -> _Table:
     """Interpolate f, halving each piece until it is resolved. f is analytic except where a bulk splits."""
     N = _measure(gamma, readout)
     splits = np.log1p(spectrum.splittings(N))
-    cuts = np.unique(np.round([*_FIRST_CUTS, *splits[splits < _FIRST_CUTS[-1]]], 7))
+    splits = splits[splits < _FIRST_CUTS[-1]].astype(np.float32)  # rounding merges mirror images
+    cuts = np.union1d(_FIRST_CUTS, splits)
     pending, starts, rows = list(zip(cuts[:-1], cuts[1:], strict=True))[::-1], [], []
     powers, tolerance = np.arange(_DEGREE + 1), 3e-10 if readout.contour is None else 5e-9
     while pending:
         low, high = pending.pop()
         f = np.array([(1 + q) * spectrum.mmse(N, gamma, q) for q in np.expm1(low + (high - low) * _NODES)])
         series = _TO_CHEBYSHEV @ (f - f[0])
-        if np.abs(series[-2:]).max() > tolerance * f[0] and high - low > _NARROWEST:
+        if np.abs(series[-2:]).max() > tolerance * f[0] and high - low > _NARROWEST * high:
             pending += [((low + high) / 2, high), (low, (low + high) / 2)]
         else:
             starts.append(low)

@@ -91,6 +91,21 @@ def test_the_density_and_the_shrinkage_have_the_right_moments(gamma, snr, readou
     assert not denoiser.density(denoiser.edges(snr) + [-1e-6, 1e-6], snr).max() > 1e-9
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_laws_with_rare_tiny_or_nearly_equal_values(seed):
+    rng = np.random.default_rng(seed)
+    v = rng.standard_normal(3) * 10 ** rng.uniform(-4, 0, 3)
+    v, p = np.append(v, v[0] * (1 + 10 ** rng.uniform(-9, -1))), rng.dirichlet(np.full(4, 0.3))
+    denoiser = MatrixDenoising(10 ** rng.uniform(-2, 2), readout=Readout(v / np.sqrt(p @ v**2), p))
+    snr = np.geomspace(1e-12, 1e30, 500)
+    assert (np.diff(denoiser.mmse(snr)) < 0).all()
+    assert (denoiser.mmse(snr) * (1 + snr) < 1 + 1e-9).all()  # the best linear estimate's error
+    x, dx = nodes(denoiser, 3.0)
+    density = denoiser.density(x, 3.0)
+    assert density @ dx == pytest.approx(1, abs=1e-6)
+    assert denoiser.mmse(3) == pytest.approx(1 / 3 - 4 * np.pi**2 / 27 * density**3 @ dx, abs=1e-7)
+
+
 def test_information_is_the_logarithmic_energy_of_the_spectrum():
     """(83), which the table never uses. On a bulk, ln|cos a - cos b| = -ln 2 - 2 sum cos(la) cos(lb)/l."""
     denoiser, snr, l = MatrixDenoising(0.5), 2.0, np.arange(1, 200)
