@@ -24,16 +24,6 @@ INSTRUCTIONS = {"relu": 22, "he23": 31, "elu": 92}
 BASELINE_VISITS = 150
 
 
-@pytest.fixture
-def report(benchmark, capsys):
-    def write(line):
-        benchmark.extra_info["summary"] = line
-        with capsys.disabled():
-            print(f"\n{line}", end=" ")
-
-    return write
-
-
 def problem(activation, d, alpha):
     model = ewnn.Model(activation, 0.5, delta=NOISE[activation])
     ewnn.metropolis(model, ewnn.generate(model, 4, 1), sweeps=BLOCK)  # imports and compiles
