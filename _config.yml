@@ -57,7 +57,6 @@ sphinx:
       default_mode: auto
     html_theme_options:
       navbar_persistent: []
-      home_page_in_toc: false
     # The macros also serve the PDF and the downloaded notebooks.
     mathjax3_config:
       tex:

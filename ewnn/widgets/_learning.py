@@ -68,8 +68,9 @@ def _learning_curves(first: "ewnn.Model", menus: dict[str, Sequence[Any]], alpha
     for name, options in menus.items():
         description = {"gamma": "width γ", "readout": "read-out"}.get(name, name)
         controls[name] = select(description, options, getattr(first, name), slider=name == "gamma")
+    # The slider snaps to its steps, which are fine enough to keep the three digits of a typed value.
     controls["delta"] = ipywidgets.FloatLogSlider(
-        delta, min=np.log10(low), max=np.log10(high), step=0.005, description="noise Δ"
+        delta, min=np.log10(low), max=np.log10(high), step=2e-4, description="noise Δ"
     )
     data = {
         "axes": list(menus),

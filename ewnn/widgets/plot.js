@@ -60,7 +60,7 @@ function outline({ x, y, style }, X, Y) {
   const known = (i) => x[i] != null && y[i] != null;
   const step = (i) => {
     const point = `${X(x[i]).toFixed(1)},${Y(y[i]).toFixed(1)}`;
-    return style === "points" ? `M${point}h0` : (known(i - 1) ? "L" : "M") + point;
+    return style !== "points" && known(i - 1) ? `L${point}` : `M${point}h0`; // h0 shows a lone point
   };
   return x.map((_, i) => (known(i) ? step(i) : "")).join("");
 }

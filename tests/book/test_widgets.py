@@ -72,9 +72,6 @@ def test_each_control_changes_the_curves(visit, path):
 
 
 def check_learning_curve(widget, model, field):
-    delta = float(widget.control("noise Δ").locator(".widget-readout").text_content())
-    assert delta == pytest.approx(model.delta, rel=0.02)  # the slider moves in steps of about 1%
-    model = model.replace(delta=delta)
     alpha_sp = ewnn.transition(model)
     for share in (0.01, 0.07, 0.18, 0.33, 0.52, 0.74, 0.99):
         alpha, shown = widget.read(share)
@@ -101,7 +98,7 @@ def test_the_explorer_agrees_with_the_solver(visit):
     for turn in range(2 * len(menus["activation"])):
         activation = menus["activation"][turn // 2]
         prior, readout = (str(rng.choice(menus[label])) for label in ("prior", "read-out"))
-        gamma, delta = rng.choice([0.25, 0.5, 1, 2]), round(10 ** rng.uniform(-2, 0.5), 4)
+        gamma, delta = rng.choice([0.25, 0.5, 1, 2]), float(f"{10 ** rng.uniform(-2, 0.5):.3g}")
         show, field = [("error", "mmse"), ("mutual information", "mutual_information")][turn % 2]
         widget.set({"activation": activation, "prior": prior, "read-out": readout, "show": show})
         widget.set({"width γ": gamma, "noise Δ": delta})
