@@ -20,7 +20,7 @@ INSTALLED_WITH_EWNN = {"ewnn", "numpy", "scipy", "numba", "pandas", "matplotlib"
 
 
 def run(*command, cwd, check=True):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment = os.environ | {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "", "MPLBACKEND": "agg"}
     done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert not (check and done.returncode), done.stdout + done.stderr
     return done
@@ -64,10 +64,15 @@ def check_solve(home):
     assert "0.040501" in printed  # the error
 
 
+def download(site, path):
+    """The downloadable notebook's preface, and all its code."""
+    preface, *cells = nbformat.read(site / f"_sources/{path}.ipynb", as_version=4).cells
+    return preface.source, "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+
+
 def run_download(home, site, path, *, check=True):
-    return run(
-        home / "env/bin/ipython", shutil.copy(site / f"_sources/{path}.ipynb", home), cwd=home, check=check
-    )
+    (home / "chapter.py").write_text(download(site, path)[1], encoding="utf-8")
+    return run(home / "env/bin/python", "chapter.py", cwd=home, check=check)
 
 
 def test_the_wheel_solves(home):
@@ -80,7 +85,7 @@ def test_a_git_url_installs_and_solves(home):
 
 
 def test_a_downloaded_chapter_runs_with_its_widget(home, site):
-    run_download(home, site, "theory/specialisation")
+    assert "1.7417" in run_download(home, site, "index").stdout  # the transition that it quotes
 
 
 def test_a_downloaded_chapter_names_the_stored_runs_it_lacks(home, site):
@@ -91,15 +96,14 @@ def test_a_downloaded_chapter_names_the_stored_runs_it_lacks(home, site):
 
 @pytest.mark.parametrize("path", [page.path for page in pages() if page.is_chapter])
 def test_each_download_says_all_that_it_needs(site, path):
-    preface, *cells = nbformat.read(site / f"_sources/{path}.ipynb", as_version=4).cells
-    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    preface, code = download(site, path)
     nodes = list(ast.walk(ast.parse(code)))
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     extras = {module.partition(".")[0] for module in modules} - INSTALLED_WITH_EWNN - sys.stdlib_module_names
-    assert [name for name in extras if name not in preface.source] == []
+    assert [name for name in extras if name not in preface] == []
 
-    named = re.findall(r"`(\w+)`[,:]", preface.source)
+    named = re.findall(r"`(\w+)`[,:]", preface)
     assert bool(named) == ("data_dir" in code)
     with zipfile.ZipFile(site / "data.zip") as archive:
         assert all(any(file.startswith(f"data/{name}") for file in archive.namelist()) for name in named)
