@@ -22,6 +22,7 @@ TARGET = {"relu": 50, "he23": 40, "elu": 40}
 # Arithmetic instructions that the vectorised loop spends on one sample of four flips (read off its assembly).
 INSTRUCTIONS = {"relu": 22, "he23": 31, "elu": 92}
 BASELINE_VISITS = 150
+cpu_time = pytest.mark.benchmark(timer=time.process_time)
 
 
 def problem(activation, d, alpha):
@@ -30,12 +31,12 @@ def problem(activation, d, alpha):
     return model, ewnn.generate(model, d, alpha, seed=0)
 
 
-def best_time(function, rounds=3):
+def best_time(function, rounds=3, clock=time.process_time):
     times = []
     for _ in range(rounds):
-        start = time.perf_counter()
+        start = clock()
         function()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -73,6 +74,7 @@ def multiply_add_ns():
     return best_time(lambda: _multiply_add(x, 50_000)) * 1e9 / (6 * x.size * 50_000)
 
 
+@cpu_time
 @pytest.mark.parametrize("alpha", [1, 2])
 @pytest.mark.parametrize("activation", TARGET)
 def test_flips_from_the_teacher(benchmark, report, multiply_add_ns, activation, alpha):
@@ -89,6 +91,7 @@ def test_flips_from_the_teacher(benchmark, report, multiply_add_ns, activation, 
         pytest.xfail(f"{plain / rate:.0f} times the baseline, short of {TARGET[activation]}")
 
 
+@cpu_time
 @pytest.mark.parametrize(
     "activation, alpha, swaps", [("he23", 0.3, 0), ("relu", 0.3, 0), ("relu", 1, 0.8), ("elu", 1, 0.8)]
 )
@@ -109,12 +112,15 @@ def test_in_the_universal_phase(benchmark, report, activation, alpha, swaps):
 def test_two_chains_on_two_cores(benchmark, report):
     model, data = problem("he23", 150, 1)
     two, _ = whole_run(benchmark, model, data, 2 * BLOCK, chains=2, workers=2)
-    one = best_time(lambda: ewnn.metropolis(model, data, sweeps=2 * BLOCK, init="teacher", seed=1), 2)
+    one = best_time(
+        lambda: ewnn.metropolis(model, data, sweeps=2 * BLOCK, init="teacher", seed=1), 2, time.perf_counter
+    )
     speedup = 2 * ns(one, data, 2 * BLOCK) / two
     report(f"two chains on two cores: {speedup:.2f} times the work of one (target 1.7)")
     assert speedup >= 1.7
 
 
+@cpu_time
 def test_ten_times_the_work(benchmark, report):
     def sweeper(d):
         model, data = problem("he23", d, 1)
