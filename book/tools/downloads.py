@@ -14,6 +14,22 @@ BOX = re.compile(r"^(?::{3,}|`{3,})\{(?:prf:)?([a-z]+)(?:-start)?\} *(.*)\n(?::[
 EQUATION = re.compile(r"\$\$ *\(([\w-]+)\)")
 ROLE = re.compile(r"\{([a-z:]+)\}`([^`]+)`")
 CITED = {"barbier": "Barbier et al. (2025)", "maillard": "Maillard et al. (2024)"}
+KINDS = {
+    "eq": "an equation",
+    "fig": "a figure",
+    "ex": "an exercise",
+    "ass": "an assumption",
+    "sec": "a section",
+}
+
+
+def describe(label: str) -> str:
+    """Say in words what a label such as ch-replica or eq-replica-split points to."""
+    kind, stem, *_ = f"{label}-".split("-")
+    for page in (ROOT / "book").rglob(f"{stem}.md"):
+        title = re.findall(r"^# (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)[0]
+        return f"*{title}*" if kind in ("ch", "ref") else f"{KINDS.get(kind, 'a result')} of *{title}*"
+    return f"`{label}`"
 
 
 def plain_markdown(text: str, numbers: dict[str, int]) -> str:
@@ -31,7 +47,7 @@ def plain_markdown(text: str, numbers: dict[str, int]) -> str:
             return f"({numbers[target]})"
         if kind.startswith("cite"):
             return "; ".join(name for key, name in CITED.items() if key in target)
-        return target.partition(" <")[0] if " <" in target else f"*{target}*"
+        return target.partition(" <")[0] if " <" in target else describe(target)
 
     text = re.sub(r"^(% .*|\([\w-]+\)=|:{3,}(\{solution-end\})?) *$\n?", "", text, flags=re.MULTILINE)
     text = EQUATION.sub(lambda match: rf"\tag{{{numbers[match[1]]}}}$$", BOX.sub(box, text))

@@ -56,6 +56,7 @@ def test_quoting_an_unknown_result_is_an_error():
 def test_downloads_are_in_plain_markdown():
     myst = "(sec-a)=\n# A\n$$\nx\n$$ (eq-x)\n:::{exercise}\n:label: ex\nProve {eq}`eq-x`.\n:::\n"
     assert plain_markdown(myst, {"eq-x": 1}) == "# A\n$$\nx\n\\tag{1}$$\n**Exercise.** \n\nProve (1).\n"
+    assert plain_markdown("{eq}`eq-replica-split`", {}) == "an equation of *The replica method*"
 
 
 def test_binder_buttons_follow_the_repository_url(notebooks, tmp_path, monkeypatch):
