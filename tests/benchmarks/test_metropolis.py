@@ -5,6 +5,8 @@ import signal
 import threading
 import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numba
 import numpy as np
@@ -21,7 +23,8 @@ NOISE = {"relu": 0.1, "he23": 1.25, "elu": 0.1}
 TARGET = {"relu": 50, "he23": 40, "elu": 40}
 # Arithmetic instructions that the vectorised loop spends on one sample of four flips (read off its assembly).
 INSTRUCTIONS = {"relu": 22, "he23": 31, "elu": 92}
-BASELINE_VISITS = 150
+SWEEPS = {"relu": 5 * BLOCK, "he23": 3 * BLOCK, "elu": BLOCK}
+BASELINE_VISITS = 100
 cpu_time = pytest.mark.benchmark(timer=time.process_time)
 
 
@@ -57,7 +60,7 @@ def baseline(model, data, start, swaps=0):
     return best_time(lambda: plain.follow(plan, BASELINE_VISITS)) * 1e9 / (data.n * 4 * BASELINE_VISITS)
 
 
-@numba.njit(fastmath={"contract"})
+@numba.njit(fastmath={"contract"}, nogil=True)
 def _multiply_add(x, rounds):
     for _ in range(rounds):
         for m in range(x.size):
@@ -79,8 +82,9 @@ def multiply_add_ns():
 @pytest.mark.parametrize("activation", TARGET)
 def test_flips_from_the_teacher(benchmark, report, multiply_add_ns, activation, alpha):
     model, data = problem(activation, 150, alpha)
-    rate, acceptance = whole_run(benchmark, model, data, BLOCK if activation == "elu" else 3 * BLOCK)
     plain = baseline(model, data, data.teacher)
+    rate, acceptance = whole_run(benchmark, model, data, SWEEPS[activation])
+    plain = min(plain, baseline(model, data, data.teacher))  # before and after, in case the machine drifts
     # Two units that multiply and two that add: at best, twice as many instructions as multiply-adds alone.
     limit = INSTRUCTIONS[activation] / 4 * multiply_add_ns / 2
     report(
@@ -116,7 +120,16 @@ def test_two_chains_on_two_cores(benchmark, report):
         lambda: ewnn.metropolis(model, data, sweeps=2 * BLOCK, init="teacher", seed=1), 2, time.perf_counter
     )
     speedup = 2 * ns(one, data, 2 * BLOCK) / two
-    report(f"two chains on two cores: {speedup:.2f} times the work of one (target 1.7)")
+
+    def arithmetic(threads):
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(lambda _: _multiply_add(np.zeros(2048, np.float32), 500_000), range(threads)))
+
+    alone, together = (best_time(partial(arithmetic, threads), 2, time.perf_counter) for threads in (1, 2))
+    report(
+        f"two chains on two cores: {speedup:.2f} times the work of one (target 1.7); "
+        f"bare arithmetic gains {2 * alone / together:.2f}"
+    )
     assert speedup >= 1.7
 
 
