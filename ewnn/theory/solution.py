@@ -142,7 +142,8 @@ def solve(
         "equilibrium": the solution of least information, (5), universal on a tie.
         "universal": the solution of (89).
         "specialisation": the solution of (102) of least information, which may have q_W = 0.
-        "informed": the stable solution of largest q_W, which a chain started at the teacher follows.
+        "informed": the stable solution of largest q_W, or the universal one if none has q_W > 0. A chain
+        started at the teacher follows it wherever its error is below the universal one.
     d
         Add the error that is left on the linear term at this input dimension (Remark G.1).
     theory
