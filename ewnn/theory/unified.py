@@ -2,7 +2,7 @@
 
 J is concave, so the solution of least information at any α also has the least at its own B = α A(V). These
 form one curve against ln B, on which `branch` works as on the paper's. At a given B the classes of units
-interact through one number, the coupling c = (m - b)/mmse_S′(τ), so a search in c finds every candidate.
+interact through one number, the coupling c = (m - b)/mmse_S′(τ), so the search is in one dimension.
 """
 
 import warnings
@@ -22,7 +22,7 @@ from ewnn.theory.roots import find_root, safe_log
 from ewnn.theory.units import Units
 
 _B_LOW, _B_HIGH = 1e-200, 1e295  # between them nothing overflows
-_TOLERANCE = 1e-6  # on the coupling's relative mismatch; a root leaves far less, and a jump far more
+_TOLERANCE = 1e-6  # on a trial's mismatch; a root leaves far less, and a jump far more
 _RESOLUTION = 0.004  # the least jump, in q_W - V/V(0), that the curve is sure to be cut at
 
 
@@ -30,8 +30,8 @@ class Trial(NamedTuple):
     """Overlaps for every class (columns), at each of some values of B (rows)."""
 
     row: np.ndarray  # which B
-    c: np.ndarray  # the coupling that the classes respond to
-    mismatch: np.ndarray  # its relative excess over the coupling that they then produce
+    x: np.ndarray  # what was supposed: -ln b, or the coupling
+    mismatch: np.ndarray  # its relative excess over what the overlaps then produce
     squares: np.ndarray  # v²
     shares: np.ndarray
     t: np.ndarray  # ln Q̂(v)
@@ -86,66 +86,62 @@ class UnifiedCurve(UnalignedCurve):
         m = b * (after / before)
         return coupling, m, np.where(small, q2_hat * (b - m) / 8, iota[2] - iota[0] - q2_hat * m / 4)
 
-    def _trial(self, B: np.ndarray, row: np.ndarray, c: np.ndarray, *classes: np.ndarray) -> Trial:
-        squares, shares, t = classes
+    def _unexplained(self, squares: np.ndarray, shares: np.ndarray, t: np.ndarray) -> np.ndarray:
+        """b = 1 - E v² Q²."""
         Q, distance = self.prior._split(np.exp(t))
-        b = np.sum(shares * squares * distance * (1 + Q), axis=1)
-        produced = self._matrix_part(b, self.activation.mu2**2 * B[row])[0]
-        return Trial(row, c, (c - produced) / (np.abs(c) + produced + 1e-300), *classes)
+        return np.sum(shares * squares * distance * (1 + Q), axis=1)
 
     def _candidates(self, B: np.ndarray) -> Trial:
         """The stationary points that may have the least information, and any jumps that hide one."""
+        q2_hat = self.activation.mu2**2 * B
 
-        def free(row: np.ndarray, log_c: np.ndarray) -> Trial:
-            c = np.exp(log_c)
+        def free(row: np.ndarray, y: np.ndarray) -> Trial:
+            """Suppose that b = exp(-y), and let each class do what is best at that coupling."""
+            c = self._matrix_part(np.exp(-y), q2_hat[row])[0]
             squares, shares = self._units.classes(c, B[row], self._near)
-            return self._trial(
-                B, row, c, squares, shares, self._units.respond(c, B[row], squares, self._near)
-            )
+            t = self._units.respond(c, B[row], squares, self._near)
+            reached = -np.log(np.maximum(self._unexplained(squares, shares, t), 1e-300))
+            return Trial(row, y, (y - reached) / (1 + y), squares, shares, t)
 
-        if self.activation.mu2 == 0:
-            return free(np.arange(B.size), np.full(B.size, -np.inf))
-        # The couplings that overlaps from 0 to nearly 1 would produce, and one beyond each end.
-        q2_hat = self.activation.mu2**2 * B[:, None]
-        b = np.exp(-(np.log1p(q2_hat) + 2) * np.linspace(0, 1, 32) ** 1.5)
-        grid = np.sort(np.log(self._matrix_part(b, q2_hat)[0]))
-        grid = np.hstack([grid[:, :1] - 4, grid, np.maximum(grid[:, -1:], np.log(q2_hat)) + 4])
+        if self.activation.mu2 == 0:  # no coupling, so nothing to search for
+            return free(np.arange(B.size), np.zeros(B.size))._replace(mismatch=np.zeros(B.size))
+        grid = (np.log1p(q2_hat)[:, None] + 2) * np.linspace(0, 1, 32) ** 2
+        grid[:, -1] = 700  # beyond any b
         found = _minima(free, grid)
         stuck = found.take(np.abs(found.mismatch) > _TOLERANCE)
         if not (self.readout.discrete and stuck.row.size):
             return found
-        sides = (free(stuck.row, np.log(stuck.c) + shift).t for shift in (-1e-9, 1e-9))
-        return Trial(
-            *map(np.concatenate, zip(found, *self._within_jump(B, stuck, grid, *sides), strict=True))
-        )
+        before, after = np.sort([free(stuck.row, stuck.x + shift).t for shift in (-1e-9, 1e-9)], axis=0)
+        hidden = self._within_jump(B[stuck.row], stuck, before, after)
+        return Trial(*map(np.concatenate, zip(found, *hidden, strict=True)))
 
-    def _within_jump(
-        self, B: np.ndarray, stuck: Trial, grid: np.ndarray, before: np.ndarray, after: np.ndarray
-    ) -> tuple[Trial, Trial]:
+    def _within_jump(self, B: np.ndarray, stuck: Trial, before: np.ndarray, after: np.ndarray) -> list[Trial]:
         """Where overlap weakens the coupling, a class may stop short of its own best root, or stay at Q = 0.
 
         So that class, the pivot, is led through all its overlaps, and the others keep to their stretches.
         """
         jumps = self.prior.overlap(np.exp(after)) - self.prior.overlap(np.exp(before))
         pivot = np.argmax(np.where(stuck.squares > 0, jumps, -np.inf), axis=1)
+        q2_hat = self.activation.mu2**2 * B
 
         def pinned(i: np.ndarray, c: np.ndarray, pin: np.ndarray | float) -> Trial:
-            t = self._units.respond(np.maximum(c, 0), B[stuck.row[i]], stuck.squares[i], before[i])
+            squares, shares = stuck.squares[i], stuck.shares[i]
+            t = self._units.respond(np.maximum(c, 0), B[i], squares, before[i])
             t[np.arange(i.size), pivot[i]] = pin
-            return self._trial(B, stuck.row[i], c, stuck.squares[i], stuck.shares[i], t)
+            produced = self._matrix_part(self._unexplained(squares, shares, t), q2_hat[i])[0]
+            return Trial(stuck.row[i], c, (c - produced) / (np.abs(c) + produced), squares, shares, t)
 
         def led(i: np.ndarray, t: np.ndarray) -> Trial:
             Q, distance = self.prior._split(np.exp(t))
             slope = np.minimum(self.activation._remainder.slope(Q, distance), 1e100)
-            return pinned(
-                i, (self.gamma * np.exp(t) / stuck.squares[i, pivot[i]] - B[stuck.row[i]] * slope) / Q, t
-            )
+            return pinned(i, (self.gamma * np.exp(t) / stuck.squares[i, pivot[i]] - B[i] * slope) / Q, t)
 
-        top = np.clip(after[np.arange(pivot.size), pivot], 0, 20) + 1
-        return (
-            _minima(led, top[:, None] - (top[:, None] + 18) * np.linspace(1, 0, 64) ** 2),
-            _minima(lambda i, log_c: pinned(i, np.exp(log_c), -np.inf), grid[stuck.row]),
-        )
+        top = np.clip(after[np.arange(pivot.size), pivot, None], 0, 20) + 1
+        couplings = self._matrix_part(np.exp(-stuck.x), q2_hat)[0][:, None] * np.geomspace(0.01, 100, 41)
+        return [
+            _minima(led, top - (top + 18) * np.linspace(1, 0, 64) ** 2),
+            _minima(lambda i, c: pinned(i, c, -np.inf), couplings),
+        ]
 
     def _averages(self, B: np.ndarray, trial: Trial, d: int | None) -> State:
         """The state of a trial: the paper's, with the prior's terms averaged over v."""

@@ -138,6 +138,12 @@ def test_no_overlaps_have_less_information(model):
     check_least(model, alphas[np.concatenate([steepest, steepest + 1, np.arange(0, 400, 80)])])
 
 
+def test_a_minimum_inside_a_jump_whose_ends_both_lose():
+    values, shares = np.array([0.517203, 1.77634]), np.array([0.746353, 0.253647])
+    readout = ewnn.Readout(values / np.sqrt(values**2 @ shares), shares)
+    check_least(ewnn.Model([0, 0, 1, 2.0613], 0.04054, delta=0.1413, readout=readout), [0.0092435], nodes=80)
+
+
 @pytest.mark.parametrize(
     "model", [*MODELS.values(), HE23.replace(readout="gaussian")], ids=[*MODELS, "gaussian"]
 )
