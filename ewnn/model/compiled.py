@@ -173,6 +173,7 @@ class Forms(NamedTuple):
 
 def compiled_forms(activation: Activation, channel: Channel, y: np.ndarray) -> Forms | None:
     """The forms of this activation and channel for the responses y, or None if either has none."""
+    output: tuple[Callable[..., Any], np.ndarray | float, float]
     if type(channel) is GaussianChannel:
         output = _gaussian, y, math.sqrt(channel.delta)
     elif type(channel) is SignChannel:

@@ -72,7 +72,7 @@ def test_auto_swaps(sample, changes, share):
         ({"prior": "gaussian"}, {}, "finite prior.*ewnn.hmc"),
         ({"delta": 0}, {}, "delta = 0.*small delta"),
         ({"readout": "uniform"}, {"swaps": 0.5}, "same read-out"),
-        ({"activation": "he23", "channel": "sign"}, {}, "labels of the sign channel"),
+        ({"activation": "he23", "channel": "sign"}, {}, "y holds .* sign channel"),
         ({}, {"swaps": 1}, "swaps must be below 1"),
         ({}, {"swaps": -0.1}, "swaps.*-0.1"),
         ({}, {"swaps": "many"}, "swaps.*'many'"),
