@@ -12,7 +12,8 @@ WITH_WIDGETS = [page.path for page in pages() if page.is_chapter and "widgets." 
 DRAWING = "figure => [...figure.querySelectorAll('.ewnn-area path')].map(p => p.getAttribute('d')).join()"
 POINT = """([figure, share]) => {
     const svg = figure.querySelector('.ewnn-panel > svg'), area = svg.querySelector('.ewnn-area');
-    const clientX = svg.getBoundingClientRect().left + area.x.baseVal.value + share * area.width.baseVal.value;
+    const left = svg.getBoundingClientRect().left + area.x.baseVal.value;
+    const clientX = left + share * area.width.baseVal.value;
     svg.dispatchEvent(new PointerEvent('pointermove', {clientX}));
     return [...figure.querySelector('.ewnn-tip').children].map(row => row.textContent.split(': '));
 }"""
