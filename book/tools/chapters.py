@@ -111,7 +111,7 @@ def run_chapter(chapter: Page, overrides: dict[str, Any], out: Path) -> Outcome:
             progress_bar=False,
             request_save_on_cell_execute=False,
             start_timeout=300,
-            extra_arguments=["--IPKernelApp.log_level=ERROR"],
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
         )
     except papermill.PapermillExecutionError as failure:
         error = "\n".join(failure.traceback)
