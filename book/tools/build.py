@@ -49,7 +49,7 @@ def pdf(chosen: Sequence[Page], notebooks: Path, out: Path) -> Path:
     if not (shutil.which("latexmk") and shutil.which("xelatex")):
         raise ValueError("the PDF needs latexmk and XeLaTeX: see the page Contributing")
     folder = _sphinx("latex", chosen, notebooks, out, strict=True)
-    command = ["latexmk", "-pdf", "-dvi-", "-ps-", "-interaction=nonstopmode", "-halt-on-error", "ewnn.tex"]
+    command = ["make", "all-pdf", "LATEXMKOPTS=-interaction=nonstopmode -halt-on-error"]
     if subprocess.run(command, cwd=folder, capture_output=True).returncode:
         raise ValueError(f"LaTeX failed: see {folder / 'ewnn.log'}")
     return folder / "ewnn.pdf"

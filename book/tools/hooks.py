@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from docutils import nodes
+from sphinx.addnodes import number_reference
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.util.fileutil import copy_asset
@@ -47,11 +49,20 @@ def mend_page(app: Sphinx, page: str, template: str, context: dict[str, Any], do
                 button["url"] = f"{button['url'].removesuffix('.ipynb')}.md{as_notebook}"
 
 
+def spell_out_exercises(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    # In LaTeX, sphinx-exercise leaves a reference to another chapter's exercise as "??".
+    if app.builder.format == "latex":
+        for reference in list(doctree.findall(number_reference)):
+            if "#ex-" in reference.get("refuri", ""):
+                reference.replace_self(nodes.inline(text=reference.astext()))
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("ewnn_vendor", False, "env")
     app.add_css_file("book.css")
     app.add_js_file("mathjax-hub.js")
     app.connect("config-inited", configure)
     app.connect("html-page-context", mend_page, priority=900)
+    app.connect("doctree-resolved", spell_out_exercises)
     app.connect("build-finished", copy_vendor)
     return {"parallel_read_safe": True}

@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from book.tools import BUILD, ROOT
 from book.tools.browser import find
 
+DESKTOP = {"width": 1400, "height": 1000}
 # MathJax has finished, and so has each widget.
 READY = """async () => {
     await window.MathJax?.startup?.promise;
@@ -68,14 +69,16 @@ def site_url(site):
 def browser():
     with sync_playwright() as playwright:
         need(path := find(playwright), "run `make browser` to install Chromium")
-        yield playwright.chromium.launch(executable_path=path)
+        window = playwright.chromium.launch(executable_path=path).new_context(viewport=DESKTOP)
+        window.new_page()  # keeps the window open: a new one costs seconds, and a new tab does not
+        yield window
 
 
 @pytest.fixture
 def visit(browser, site, site_url):
     """Open pages of the site. Any console error, or request to another address, fails the test."""
     need((site / "_static/vendor").exists(), "install npm: without it the site loads its scripts from CDNs")
-    tab = browser.new_page(viewport={"width": 1400, "height": 1000})
+    tab = browser.new_page()
     tab.set_default_timeout(90_000)
     problems = []
 
