@@ -49,7 +49,7 @@ class Posterior:
 
     @cached_property
     def trace(self) -> "pd.DataFrame":
-        """A row for each chain and sweep (from 1): energy, acceptance, and the overlaps with the teacher."""
+        """A row for each chain and sweep (from 1), of energy, acceptance and overlaps with the teacher."""
         import pandas as pd
 
         chains, sweeps, _ = self._rows.shape
@@ -58,7 +58,7 @@ class Posterior:
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        """A named tuple: `energy`, `energy_error`, `rhat`, `ess`, `passed` and `problems`."""
+        """A named tuple of `energy`, `energy_error`, `rhat`, `ess`, `passed` and `problems`."""
         later = self._rows[:, self._rows.shape[1] // 2 :]
         energies = self.model.channel.energies(self.data.y, self.networks[0](self.data.X))
         series = {name: later[..., COLUMNS.index(name)] for name in ("energy", "qw", "q2")}
