@@ -36,13 +36,8 @@ def data():
 
 
 @pytest.fixture
-def report(benchmark, capsys):
-    def write(*rows):
-        benchmark.extra_info["summary"] = lines = [f"{what:<52}{value:<44}{aim}" for what, value, aim in rows]
-        with capsys.disabled():
-            print("", *lines, sep="\n", end=" ")
-
-    return write
+def report(report):
+    return lambda *rows: report("\n".join(f"{what:<52}{value:<44}{aim}" for what, value, aim in rows))
 
 
 def seconds(function):
