@@ -18,6 +18,10 @@ _OPEN_NODES = chebyshev.chebpts1(17)  # never at a panel's end, where a formula 
 _CLOSED_NODES = chebyshev.chebpts2(17)  # with the ends, so that no kink hides next to one
 _OPEN_FIT = np.linalg.inv(chebyshev.chebvander(_OPEN_NODES, 16)).T
 _CLOSED_FIT = np.linalg.inv(chebyshev.chebvander(_CLOSED_NODES, 16)).T
+# Takes a series on [-1, 1] to that of its mean over [-1, t].
+_TO_MEAN = (
+    chebyshev.chebval(_OPEN_NODES, chebyshev.chebint(np.eye(17), lbnd=-1)) / (_OPEN_NODES + 1) @ _OPEN_FIT
+)
 _legendre = cache(legendre.leggauss)
 
 
@@ -114,14 +118,20 @@ def _clenshaw(edges: np.ndarray, coefficients: np.ndarray, x: np.ndarray) -> np.
 
 
 class Interpolant:
-    """A costly function as Chebyshev panels, halved until they fit. It is constant beyond its ends."""
+    """A costly function as Chebyshev panels, halved until they fit. It is constant beyond its ends.
 
-    def __init__(self, function: Function, edges: ArrayLike, tolerance: float, what: str) -> None:
+    If `closed`, the function is evaluated at the panels' ends too, so that they join without a step.
+    """
+
+    def __init__(
+        self, function: Function, edges: ArrayLike, tolerance: float, what: str, *, closed: bool = False
+    ) -> None:
+        nodes, to_series = (_CLOSED_NODES, _CLOSED_FIT) if closed else (_OPEN_NODES, _OPEN_FIT)
         edges = np.asarray(edges, dtype=float)
         left, right = edges[:-1], edges[1:]
         starts, pieces = [], []
         for depth in range(11):
-            fit = function(_spread(_OPEN_NODES, left, right).ravel()).reshape(left.size, -1) @ _OPEN_FIT
+            fit = function(_spread(nodes, left, right).ravel()).reshape(left.size, -1) @ to_series
             misfit = _misfit(fit)
             done = (misfit <= tolerance) | (depth == 10) | (left.size > 16 * edges.size)
             starts.append(left[done])
@@ -136,13 +146,23 @@ class Interpolant:
         order = np.argsort(np.concatenate(starts))
         self.edges = np.append(np.concatenate(starts)[order], edges[-1])
         self._values = np.concatenate(pieces)[order]
-        self._slopes = np.ascontiguousarray(
-            chebyshev.chebder(self._values, axis=1) * 2 / np.diff(self.edges)[:, None]
-        )
+        widths = np.diff(self.edges)
+        self._slopes = np.ascontiguousarray(chebyshev.chebder(self._values, axis=1) * 2 / widths[:, None])
+        self._means = self._values @ _TO_MEAN
+        self._areas = np.append(0, np.cumsum(widths * self._means.sum(axis=1)))
+
+    def _sum(self, series: np.ndarray, x: np.ndarray) -> np.ndarray:
+        return _clenshaw(self.edges, series, np.array(x, dtype=float).ravel()).reshape(np.shape(x))
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return _clenshaw(self.edges, self._values, np.array(x, dtype=float).ravel()).reshape(np.shape(x))
+        return self._sum(self._values, x)
 
     def slope(self, x: np.ndarray) -> np.ndarray:
         """The derivative."""
-        return _clenshaw(self.edges, self._slopes, np.array(x, dtype=float).ravel()).reshape(np.shape(x))
+        return self._sum(self._slopes, x)
+
+    def integral(self, x: np.ndarray) -> np.ndarray:
+        """The integral from the lower end up to x. As a length times a mean, it is accurate however short."""
+        panel = np.searchsorted(self.edges, x, side="right") - 1
+        mean = np.where(x < self.edges[-1], self._sum(self._means, x), self._values[-1].sum())
+        return self._areas[panel] + (x - self.edges[panel]) * mean

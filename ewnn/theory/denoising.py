@@ -1,43 +1,18 @@
 """Matrix denoising, (80)-(83): estimate S = W^T diag(v) W / sqrt(kd) from S + Z/sqrt(snr)."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial, chebyshev
 from numpy.typing import ArrayLike
 
 from ewnn import _checks
+from ewnn._quadrature import Interpolant
 from ewnn.model.laws import Readout
 from ewnn.theory import spectrum
 from ewnn.theory.spectrum import MAX_SNR, Measure
 
 MIN_SNR = 1e-12  # below it, the shrinkage is lost in the rounding of x
-_DEGREE = 14
-_NARROWEST = 1e-4  # of a piece, relative to its position; below it only the quadrature's noise is left
 _FIRST_CUTS = (0, 0.5, 1.5, 3, 5, 8, 13, 21, 34, np.log1p(MAX_SNR))
-_NODES = (1 + chebyshev.chebpts2(_DEGREE + 1)) / 2
-_TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(2 * _NODES - 1, _DEGREE))
-_TO_POWERS = np.column_stack(
-    [
-        np.pad(Chebyshev.basis(l, domain=[0, 1]).convert(kind=Polynomial).coef, (0, _DEGREE - l))
-        for l in range(_DEGREE + 1)
-    ]
-)
-
-
-@dataclass(frozen=True)
-class _Table:
-    """f = (1 + snr) mmse_S, its slope and its integral 4 iota, as polynomials in x = ln(1 + snr)."""
-
-    cuts: np.ndarray
-    value: np.ndarray
-    slope: np.ndarray
-    integral: np.ndarray
-
-    def at(self, coefficients: np.ndarray, snr: np.ndarray) -> np.ndarray:
-        x = np.log1p(np.minimum(snr, np.finfo(float).max)).ravel()
-        return spectrum.piecewise(self.cuts, coefficients, x).reshape(snr.shape)
 
 
 @lru_cache(maxsize=256)
@@ -55,29 +30,20 @@ def _measure(gamma: float, readout: Readout) -> Measure:
 
 
 @lru_cache(maxsize=256)
-def _table(gamma: float, readout: Readout) -> _Table:
-    """Interpolate f, halving each piece until it is resolved. f is analytic except where a bulk splits."""
+def _table(gamma: float, readout: Readout) -> Interpolant:
+    """(1 + snr) mmse_S against ln(1 + snr), whose integral is 4 iota. It is rough where a bulk splits."""
     N = _measure(gamma, readout)
     splits = np.log1p(spectrum.splittings(N))
     splits = splits[splits < _FIRST_CUTS[-1]].astype(np.float32)  # rounding merges mirror images
-    cuts = np.union1d(_FIRST_CUTS, splits)
-    pending, starts, rows = list(zip(cuts[:-1], cuts[1:], strict=True))[::-1], [], []
-    powers, tolerance = np.arange(_DEGREE + 1), 3e-10 if readout.contour is None else 5e-9
-    while pending:
-        low, high = pending.pop()
-        f = np.array([(1 + q) * spectrum.mmse(N, gamma, q) for q in np.expm1(low + (high - low) * _NODES)])
-        series = _TO_CHEBYSHEV @ (f - f[0])
-        if np.abs(series[-2:]).max() > tolerance * f[0] and high - low > _NARROWEST * high:
-            pending += [((low + high) / 2, high), (low, (low + high) / 2)]
-        else:
-            starts.append(low)
-            rows.append(np.append(f[0], (_TO_POWERS @ series / (high - low) ** powers)[1:]))
-    cuts, value = np.append(starts, cuts[-1]), np.array([*rows, f[-1] * (powers == 0)])
-    integral = value / (powers + 1)
-    areas = np.sum(integral[:-1] * np.diff(cuts)[:, None] ** (powers + 1), axis=1)
-    return _Table(
-        cuts, value, (value * powers)[:, 1:].copy(), np.c_[np.append(0, np.cumsum(areas)), integral]
-    )
+    early = 0.5 / 64.0 ** np.arange(1, 9)  # a rare, large read-out leaves the noise at snr = gamma/v²
+    cuts = np.unique([*_FIRST_CUTS, *splits, *early[early > gamma / np.max(readout.values**2) / 2]])
+
+    def scaled_error(x: np.ndarray) -> np.ndarray:
+        return np.array([(1 + snr) * spectrum.mmse(N, gamma, snr) for snr in np.expm1(x)])
+
+    least = min(2 * gamma, 1)  # roughly what the function falls to; a contour resolves less of it
+    tolerance = 3e-10 * least if readout.contour is None else 5e-9 * np.sqrt(least)
+    return Interpolant(scaled_error, cuts, tolerance, "mmse_S", closed=True)
 
 
 class MatrixDenoising:
@@ -96,7 +62,8 @@ class MatrixDenoising:
     -----
     `mmse`, `mmse_slope` and `information` take any snr from 0 to inf, as a number or an array. They read
     one table, built on first use and shared between instances, whose relative error is about 1e-10
-    (1e-8 for a continuous law). The other methods describe one spectrum, and take one snr from 1e-12 to 1e24.
+    (1e-8 for a continuous law; up to 4e-7 for Gaussian read-outs at the least gamma). The other methods
+    describe one spectrum, and take one snr from 1e-12 to 1e24.
 
     Examples
     --------
@@ -115,17 +82,19 @@ class MatrixDenoising:
     def mmse(self, snr: ArrayLike) -> np.ndarray:
         """The error Tr(S - E[S|R])^2/d of the best estimate: 1 at snr = 0, and 4 times iota's slope."""
         table, snr = self._lookup(snr)
-        return table.at(table.value, snr) / (1 + snr)
+        share = np.minimum(table(np.log1p(snr)), 1)  # of a Gaussian signal's error, which is the largest
+        return np.where(snr > 0, share, 1) / (1 + snr)
 
     def mmse_slope(self, snr: ArrayLike) -> np.ndarray:
         """The derivative of `mmse` with respect to the snr."""
         table, snr = self._lookup(snr)
-        return (table.at(table.slope, snr) - table.at(table.value, snr)) / (1 + snr) / (1 + snr)
+        x = np.log1p(snr)
+        return (table.slope(x) - table(x)) / (1 + snr) / (1 + snr)
 
     def information(self, snr: ArrayLike) -> np.ndarray:
         """iota (83), the mutual information between S and R over d^2."""
         table, snr = self._lookup(snr)
-        return np.where(np.isinf(snr), np.inf, table.at(table.integral, snr)) / 4
+        return table.integral(np.log1p(snr)) / 4
 
     def edges(self, snr: float) -> np.ndarray:
         """The ends of the bulks of R's spectrum, ascending, as an array of shape (bulks, 2).
@@ -154,7 +123,7 @@ class MatrixDenoising:
         eigenvalues, vectors = np.linalg.eigh(R)
         return (vectors * self.shrink(eigenvalues, snr)) @ vectors.T
 
-    def _lookup(self, snr: ArrayLike) -> tuple[_Table, np.ndarray]:
+    def _lookup(self, snr: ArrayLike) -> tuple[Interpolant, np.ndarray]:
         snr = np.asarray(snr)
         if snr.dtype.kind not in "iuf" or not (snr >= 0).all():
             raise ValueError(f"snr must be a number from 0 to inf, or an array of them, not {snr}")

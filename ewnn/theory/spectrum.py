@@ -203,16 +203,3 @@ def reciprocal_stieltjes(N: Measure, x: np.ndarray) -> np.ndarray:
             u, last_step = u + step, abs(step)
         w[i] = complex(u, np.sqrt(h2))
     return w
-
-
-@_compiled
-def piecewise(cuts: np.ndarray, coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Evaluate polynomials in x - cuts[i] (ascending powers, a row a piece); the last has no end."""
-    values = np.zeros(x.size)
-    for i in range(x.size):
-        piece = cuts.size - 1
-        while x[i] < cuts[piece]:
-            piece -= 1
-        for coefficient in coefficients[piece, ::-1]:
-            values[i] = values[i] * (x[i] - cuts[piece]) + coefficient
-    return values

@@ -7,6 +7,7 @@ from scipy.integrate import quad
 
 from ewnn import MatrixDenoising, Readout
 from ewnn.theory import denoising, spectrum
+from ewnn.theory import denoising, spectrum
 
 FOUR_POINT = Readout(np.array([-3, -1, 1, 3]) / np.sqrt(5))
 SPARSE = Readout([0, np.sqrt(2)])
@@ -91,6 +92,7 @@ def test_the_density_and_the_shrinkage_have_the_right_moments(gamma, snr, readou
     assert not denoiser.density(denoiser.edges(snr) + [-1e-6, 1e-6], snr).max() > 1e-9
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(20))
 def test_laws_with_rare_tiny_or_nearly_equal_values(seed):
     rng = np.random.default_rng(seed)
@@ -99,7 +101,10 @@ def test_laws_with_rare_tiny_or_nearly_equal_values(seed):
     denoiser = MatrixDenoising(10 ** rng.uniform(-2, 2), readout=Readout(v / np.sqrt(p @ v**2), p))
     snr = np.geomspace(1e-12, 1e30, 500)
     assert (np.diff(denoiser.mmse(snr)) < 0).all()
-    assert (denoiser.mmse(snr) * (1 + snr) < 1 + 1e-9).all()  # the best linear estimate's error
+    measure = denoising._measure(denoiser.gamma, denoiser.readout)
+    exact = np.array([spectrum.mmse(measure, denoiser.gamma, each) for each in snr[:400:10]])
+    assert denoiser.mmse(snr[:400:10]) == pytest.approx(exact, rel=1e-8, abs=0)
+    assert (exact * (1 + snr[:400:10]) < 1 + 1e-9).all()  # the best linear estimate's error
     x, dx = nodes(denoiser, 3.0)
     density = denoiser.density(x, 3.0)
     assert density @ dx == pytest.approx(1, abs=1e-6)
