@@ -4,6 +4,7 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
+from numba import njit
 from numpy.polynomial import hermite_e
 from numpy.typing import ArrayLike
 from scipy.special import expit
@@ -99,22 +100,39 @@ class Prior(Law):
         borders = centres[:-1] + spacing / 2 - np.diff(log_prior) / spacing
         edges = np.append(centres + _AROUND_ATOM[:, None], borders + _AROUND_BORDER[:, None] / spacing)
         y, weights = gauss_panels(np.unique(np.clip(edges, centres[0] - 10, centres[-1] + 10)))
-        log_joint = log_prior[:, None] - (y - centres[:, None]) ** 2 / 2
-        log_evidence = np.logaddexp.reduce(log_joint)
-        log_posterior = log_joint - log_evidence
-        posterior = np.exp(log_posterior)
         # The common factor keeps the rare errors from underflowing, and cancels in the odds.
-        weights = weights * np.exp(log_evidence + self._decay * snr / 2)
-        variance = (posterior * ((self.values[:, None] - self.values) ** 2 @ posterior)).sum(axis=0) / 2
-        doubt = (1 - np.eye(centres.size)) @ posterior
-        log_posterior = np.where(doubt < 0.5, np.log1p(-np.minimum(doubt, 0.5)), log_posterior)
-        equivocation = -(posterior * log_posterior).sum(axis=0)
-        gain = log_posterior - log_prior[:, None]
-        divergence = self.probabilities @ (gain * np.exp(gain) - np.expm1(gain))
-        logs = np.log(
-            np.array([(self.values @ posterior) ** 2, variance, divergence, equivocation]) @ weights
-        )
+        logs = np.log(_posterior_averages(self.values, log_prior, snr, y, weights, self._decay * snr / 2))
         return logs[0] - logs[1], logs[2] - logs[3]
+
+
+@njit(cache=True)
+def _posterior_averages(
+    values: np.ndarray, log_prior: np.ndarray, snr: float, y: np.ndarray, weights: np.ndarray, lift: float
+) -> np.ndarray:
+    """exp(lift) √(2π) times the means over y of four properties of the posterior.
+
+    They are its squared mean, its variance, its divergence from the prior and its entropy. Each is measured
+    from the most probable value, so that it keeps its digits when the others are nearly ruled out.
+    """
+    totals, log_joint = np.zeros(4), np.empty(values.size)
+    for node in range(y.size):
+        for j in range(values.size):
+            log_joint[j] = log_prior[j] - (y[node] - np.sqrt(snr) * values[j]) ** 2 / 2
+        best, doubt = np.argmax(log_joint), 0.0
+        for j in range(values.size):
+            doubt += np.exp(log_joint[j] - log_joint[best]) if j != best else 0.0
+        log_norm = np.log1p(doubt)
+        shift = square = divergence = entropy = 0.0
+        for j in range(values.size):
+            log_chance = log_joint[j] - log_joint[best] - log_norm
+            chance, gain, offset = np.exp(log_chance), log_chance - log_prior[j], values[j] - values[best]
+            shift, square = shift + chance * offset, square + chance * offset**2
+            divergence += chance * gain - np.exp(log_prior[j]) * np.expm1(gain)
+            entropy -= chance * log_chance
+        weight = weights[node] * np.exp(log_joint[best] + log_norm + lift)
+        for i, term in enumerate(((values[best] + shift) ** 2, square - shift**2, divergence, entropy)):
+            totals[i] += weight * term
+    return totals
 
 
 class GaussianPrior(Prior):
