@@ -37,6 +37,14 @@ def integer(name: str, value: Any, *, low: int = 0) -> int:
     return int(value)
 
 
+def flag(name: str, value: Any) -> bool:
+    """Return `value`, which must be true or false."""
+    if not isinstance(value, bool | np.bool_):
+        hint = ", without quotes" if isinstance(value, str) else ""
+        raise ValueError(f"{name} must be true or false{hint}, not {value!r}")
+    return bool(value)
+
+
 def array(name: str, value: Any, *, low: float = -math.inf, high: float = math.inf) -> np.ndarray:
     """Return a float64 copy of `value`, whose entries are finite and lie in [low, high]."""
     try:

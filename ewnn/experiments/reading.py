@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ewnn._checks import choice, integer, number
+from ewnn._checks import choice, flag, integer, number
 from ewnn.experiments.grid import Experiment, Table, build_model, combinations
 from ewnn.experiments.methods import METHODS, option_defaults
 from ewnn.model import Model
@@ -58,7 +58,7 @@ def _experiment(table: Table) -> Experiment:
         for settings in combinations(case["model"]):
             build_model(settings).sizes(min(case["d"]), 0)
     seed = integer("seed", table.get("seed", 0), low=0)
-    return Experiment(method, seed, _flag("traces", table.get("traces", False)), cases, defaults)
+    return Experiment(method, seed, flag("traces", table.get("traces", False)), cases, defaults)
 
 
 def _case(top: Table, case: Table, defaults: Table) -> Table:
@@ -96,7 +96,7 @@ def _ingredient(key: str, value: Any) -> Any:
     _check_keys(
         value, INGREDIENT_KEYS[key], f"{key}'s table", required=[] if key == "activation" else ["values"]
     )
-    value = {k: v for k, v in sorted(value.items()) if k != "centred" or _flag(k, v)}
+    value = {k: v for k, v in sorted(value.items()) if k != "centred" or flag(k, v)}
     return value["name"] if list(value) == ["name"] else value
 
 
@@ -104,12 +104,6 @@ def _axis(key: str, value: Any) -> list:
     if value == []:
         raise ValueError(f"{key} is an empty list; give it at least one value")
     return value if isinstance(value, list) else [value]
-
-
-def _flag(key: str, value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError(f"{key} must be true or false, without quotes, not {value!r}")
-    return value
 
 
 def _check_keys(table: Any, allowed: Collection[str], where: str, *, required: Collection[str] = ()) -> Table:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import sys
 import warnings
 from collections.abc import Mapping
 from contextlib import closing
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from ewnn._checks import integer
+from ewnn._checks import flag, integer
+from ewnn._system import watched
 from ewnn.experiments.grid import Experiment
 from ewnn.experiments.methods import memory
 from ewnn.experiments.reading import read_experiment
@@ -56,11 +56,11 @@ def run_experiment(
     from tqdm import tqdm
 
     jobs = integer("jobs", jobs, low=1)
+    progress = watched() if progress is None else flag("progress", progress)
     grid = read_experiment(experiment)
-    if dry_run:
+    if flag("dry_run", dry_run):
         return _plan(grid, Store(out))
 
-    watched = sys.stderr is not None and sys.stderr.isatty()
     with open_store(out, grid) as store:
         runs = [run for name, run in grid.runs.items() if not store.finished(name, traces=grid.traces)]
         if scheduler is None or not runs:
@@ -72,9 +72,9 @@ def run_experiment(
             initial=len(grid.runs) - len(runs),
             unit="run",
             smoothing=0,  # runs differ in cost, and only the mean over whole instances foretells the rest
-            mininterval=0.1 if watched else 30,
+            mininterval=0.1 if watched() else 30,
             miniters=1,
-            disable=not (watched if progress is None else progress),
+            disable=not progress,
         )
         with bar, closing(outcomes):
             for run, (row, trace) in outcomes:

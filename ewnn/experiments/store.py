@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import io
 import json
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +16,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ewnn._system import append, replace
 from ewnn.experiments.grid import Experiment, Table
 from ewnn.experiments.reading import read_experiment
 from ewnn.experiments.table import TEXT, format_rows, parse_rows
@@ -77,16 +77,16 @@ class Store:
         if experiment != self.recorded:
             settings = {key: getattr(experiment, key) for key in ("method", "seed", "traces", "case")}
             record = {"format": FORMAT, "ewnn": version("ewnn"), "experiment": settings}
-            _replace(self.folder / RECORD, json.dumps(record, indent=1) + "\n")
+            replace(self.folder / RECORD, f"{json.dumps(record, indent=1)}\n".encode())
         self.recorded = experiment
 
     def add(self, name: str, row: Table, trace: str | None) -> None:
         if trace is not None:
             self.trace_path(name).parent.mkdir(exist_ok=True)
-            _replace(self.trace_path(name), trace)
+            replace(self.trace_path(name), trace.encode())
         row = row | {"version": version("ewnn")}
         # Each entry opens a line, so that one which was cut short cannot spoil the next.
-        _write(self.folder / JOURNAL, "\n" + json.dumps({name: row}), "a")
+        append(self.folder / JOURNAL, f"\n{json.dumps({name: row})}".encode())
         self.rows[name] = row
         if (start := time.monotonic()) > self._next_fold:
             with suppress(PermissionError):  # on Windows, while a spreadsheet has the table open
@@ -95,7 +95,7 @@ class Store:
 
     def fold(self) -> None:
         assert self.recorded is not None
-        _replace(self.folder / RESULTS, format_rows(self.rows, self.recorded))
+        replace(self.folder / RESULTS, format_rows(self.rows, self.recorded).encode())
         (self.folder / JOURNAL).unlink(missing_ok=True)
 
     def frame(self, experiment: Experiment) -> pd.DataFrame:
@@ -149,22 +149,6 @@ def open_store(folder: str | PathLike, experiment: Experiment) -> Iterator[Store
             yield store
         finally:
             store.fold()
-
-
-def _write(path: Path, text: str, mode: str) -> None:
-    with path.open(mode, encoding="utf-8", newline="") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _replace(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        _write(draft, text, "w")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _existing(folder: str | PathLike) -> tuple[Store, Experiment]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ewnn import _checks
 from ewnn.gamp.iteration import Iterate, added_noise, iterates, log_loss
 from ewnn.gamp.quadratic import Quadratic, error_against, weighted_sums
-from ewnn.model import Data, Model, Network
+from ewnn.model import Data, Model, Network, check_model
 from ewnn.model.data import Seed, generator, inputs
 
 if TYPE_CHECKING:
@@ -100,8 +100,7 @@ class GampRie:
         damping: float = 0.3,
         seed: Seed = None,
     ) -> None:
-        if not isinstance(model, Model):
-            raise ValueError(f"model must be an ewnn.Model, not {model!r}")
+        check_model(model)
         _checks.number("gamma", model.gamma, low=0.01, high=100)
         generator(seed)  # refuses a bad one now
         self.model, self.seed = model, seed

@@ -7,7 +7,7 @@ import numpy as np
 
 from ewnn import _checks
 from ewnn.gamp.quadratic import Quadratic, weighted_sums
-from ewnn.model import Channel, Model
+from ewnn.model import Channel, Model, check_model
 from ewnn.theory.denoising import MIN_SNR, MatrixDenoising
 
 if TYPE_CHECKING:
@@ -138,8 +138,7 @@ def state_evolution(
     """
     import pandas as pd
 
-    if not isinstance(model, Model):
-        raise ValueError(f"model must be an ewnn.Model, not {model!r}")
+    check_model(model)
     alpha, sigma = _checks.number("alpha", alpha, low=0), model.activation
     d = None if d is None else _checks.integer("d", d, low=1)
     denoiser, m1, m, rows = MatrixDenoising(model.gamma, readout=model.readout), 1.0, 1.0, []

@@ -5,7 +5,7 @@ from ewnn.model.builtin_channels import GaussianChannel, SignChannel
 from ewnn.model.channel import Channel
 from ewnn.model.data import Data, Network, generate
 from ewnn.model.laws import Readout
-from ewnn.model.model import Model
+from ewnn.model.model import Model, check_model
 from ewnn.model.prior import Prior
 
 __all__ = [
@@ -18,5 +18,6 @@ __all__ = [
     "Prior",
     "Readout",
     "SignChannel",
+    "check_model",
     "generate",
 ]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ewnn import _checks
 from ewnn.model.activation import Activation
-from ewnn.model.model import Model
+from ewnn.model.model import Model, check_model
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 _BLOCK = 2**18  # entries handled at a time, so that no temporary is as large as X
@@ -114,6 +114,7 @@ def generate(model: Model, d: int, alpha: float, *, seed: Seed = None) -> Data:
 
     X is float32. With one seed and d, a larger α keeps the teacher and extends the same inputs.
     """
+    check_model(model)
     k, n = model.sizes(d, alpha)
     d = int(d)
     _checks.require_memory(4 * n * d + 24 * n + 24 * k * d, f"a data set with n = {n:,} and d = {d}")

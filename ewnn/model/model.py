@@ -112,3 +112,9 @@ class Model:
         if k < 1:
             raise ValueError(f"gamma = {self.gamma:g} and d = {d} leave no hidden unit; choose a larger d")
         return k, n
+
+
+def check_model(model: object) -> None:
+    """Refuse anything but a Model, such as an activation's name or arguments in the wrong order."""
+    if not isinstance(model, Model):
+        raise ValueError(f"model must be an ewnn.Model, not {model!r}")

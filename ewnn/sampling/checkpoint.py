@@ -1,9 +1,8 @@
 """Checkpoints: a compressed .npz file of arrays and JSON, which is read without running any of it."""
 
 import hashlib
+import io
 import json
-import os
-import uuid
 import zipfile
 import zlib
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ewnn import _system
 from ewnn.model.activation import Activation
 from ewnn.model.data import Network
 from ewnn.sampling.chain import COLUMNS, Record, State
@@ -29,7 +29,7 @@ def digest(*arrays: np.ndarray) -> str:
 
 
 def save(path: Path, problem: dict[str, Any], records: list[Record]) -> None:
-    """Write beside the file, then rename: a kill or a full disk leaves the last checkpoint whole."""
+    """Store the chains, and the problem that they belong to."""
     arrays: dict[str, Any] = {}
     chains = []
     for c, record in enumerate(records):
@@ -38,15 +38,9 @@ def save(path: Path, problem: dict[str, Any], records: list[Record]) -> None:
         arrays[f"trace{c}"] = record.rows
         chains.append({"tuning": record.state.tuning, "generator": record.generator, "kept": [*record.kept]})
     header = {"format": FORMAT, "version": VERSION, "problem": problem, "chains": chains}
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
-    try:
-        with draft.open("wb") as file:
-            np.savez_compressed(file, header=json.dumps(header), **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    content = io.BytesIO()
+    np.savez_compressed(content, header=json.dumps(header), **arrays)
+    _system.replace(path, content.getvalue())
 
 
 def _read(path: Path, activation: Activation) -> tuple[dict[str, Any], list[Record]]:

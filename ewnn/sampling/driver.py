@@ -1,7 +1,6 @@
 """What every sampler shares: checks, starts, seeds, threads, progress and checkpoints."""
 
 import os
-import sys
 import time
 import warnings
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -11,21 +10,15 @@ from typing import Any
 import numpy as np
 
 from ewnn import _checks
+from ewnn._system import cores, watched
 from ewnn.model.data import Data, Network
-from ewnn.model.model import Model
+from ewnn.model.model import Model, check_model
 from ewnn.sampling import checkpoint as checkpoints
 from ewnn.sampling.chain import COLUMNS, Chain, Record, Sampler, State
 from ewnn.sampling.posterior import Posterior
 
 SAVE_EVERY = 30.0  # seconds between checkpoints
 _STREAM = 0x5A3B  # keeps these generators apart from those that drew the data, should the seeds be equal
-
-
-def flag(name: str, value: Any) -> bool:
-    """Return `value`, which must be True or False."""
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
 
 
 class Run:
@@ -55,9 +48,9 @@ class Run:
         progress: bool | None,
         checkpoint: str | os.PathLike | None,
     ) -> None:
-        if not (isinstance(model, Model) and isinstance(data, Data)):
-            kinds = f"{type(model).__name__} and {type(data).__name__}"
-            raise ValueError(f"model and data must be an ewnn.Model and an ewnn.Data(X, y), not {kinds}")
+        check_model(model)
+        if not isinstance(data, Data):
+            raise ValueError(f"data must be an ewnn.Data(X, y), not {type(data).__name__}")
         if model.channel.noiseless:
             raise ValueError(
                 "a sampler needs a noisy channel: with delta = 0 no move keeps the labels exact. "
@@ -72,13 +65,10 @@ class Run:
         self.sweeps = _checks.integer("sweeps", sweeps, low=1)
         self.chains = _checks.integer("chains", chains, low=1)
         self.seed = None if seed is None else _checks.integer("seed", seed)
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self.threads = min(
-            self.chains, cores if workers is None else _checks.integer("workers", workers, low=1)
-        )
-        watched = sys.stderr is not None and sys.stderr.isatty()
-        self.progress = watched if progress is None else flag("progress", progress)
-        self.sample_readout = flag("sample_readout", sample_readout)
+        workers = cores() if workers is None else _checks.integer("workers", workers, low=1)
+        self.threads = min(self.chains, workers)
+        self.progress = watched() if progress is None else _checks.flag("progress", progress)
+        self.sample_readout = _checks.flag("sample_readout", sample_readout)
         self.given = self._given(init)
         self.guide = self.given or data.teacher
         self.k = model.sizes(data.d, 0)[0] if self.guide is None else len(self.guide.v)
@@ -175,10 +165,8 @@ class Run:
         # One BLAS thread a chain: more would compete for the cores, and could change the rounding.
         with threadpool_limits(1), bar, ThreadPoolExecutor(self.threads) as pool:
             try:
-                futures, saved_at = (
-                    [pool.submit(chain.run, self.sweeps) for chain in chains],
-                    time.monotonic(),
-                )
+                futures = [pool.submit(chain.run, self.sweeps) for chain in chains]
+                saved_at = time.monotonic()
                 while True:
                     finished, running = wait(futures, timeout=0.2, return_when=FIRST_EXCEPTION)
                     for future in finished:

@@ -95,10 +95,13 @@ def _with_narrow_loops(t: np.ndarray, log_alpha: np.ndarray) -> np.ndarray:
     return np.unique(np.concatenate([t, *(np.linspace(t[i + 1], t[i + 4], 97)[1:-1] for i in stalls)]))
 
 
-@lru_cache(maxsize=256)
 def pieces(kind: type, model: Model, d: int | None = None) -> list[Piece]:
     """The model's curve of this kind, cut at its turning points."""
-    path = curve(kind, model, d)
+    return _cut(curve(kind, model, d), model)
+
+
+@lru_cache(maxsize=256)
+def _cut(path: Curve, model: Model) -> list[Piece]:
     t = _with_narrow_loops(path.table[0], safe_log(alpha_of(model, path.table[1])))
     alpha = alpha_of(model, path(t) if t.size > path.table[0].size else path.table[1])
     turns = turning_points(safe_log(alpha))

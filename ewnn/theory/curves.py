@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ewnn import _checks
-from ewnn.model import Activation, Model, Prior, Readout
+from ewnn.model import Activation, Model, Prior, Readout, check_model
 from ewnn.theory.denoising import MatrixDenoising
 
 LOG_MAX = 650.0  # the last finite node of a curve; only infinity lies beyond it
@@ -42,6 +42,17 @@ def _gaussian_signal(variance: np.ndarray, snr: np.ndarray) -> tuple[np.ndarray,
     return variance / (1 + gain), np.log1p(gain) + np.expm1(-np.log1p(gain))
 
 
+def linear_term(
+    sigma: Activation, B: np.ndarray, distance: np.ndarray, d: int | None
+) -> tuple[np.ndarray | float, np.ndarray | float]:
+    """What the linear term adds at finite d to V, and to the information in units of d²; Remark G.1."""
+    if d is None:
+        return 0.0, 0.0
+    # What is known of W is known of vᵀW too, so its prior variance is 1 - q_W.
+    m1, information = _gaussian_signal(distance, product(d * sigma.mu1**2, B))
+    return sigma.mu1**2 * m1, information / (2 * d)
+
+
 @dataclass(frozen=True)
 class Curve:
     """A one-parameter family of states. `d` adds the error on the linear term, as in Remark G.1."""
@@ -64,6 +75,10 @@ class Curve:
         t = self._nodes()
         return t, self(t)
 
+    @cached_property
+    def _denoising(self) -> MatrixDenoising:
+        return MatrixDenoising(self.gamma, readout=self.readout)
+
     def _matrix(self, qw: np.ndarray, distance: np.ndarray, q2_hat: np.ndarray) -> tuple[np.ndarray, ...]:
         """m and ι - q̂2 m/4 under the ansatz (26): independent Gaussian entries of variance 1 - q_W²."""
         m, information = _gaussian_signal(distance * (1 + qw), q2_hat)
@@ -76,12 +91,9 @@ class Curve:
     def _assemble(self, B: np.ndarray, qw_hat: np.ndarray, qw: np.ndarray, distance: np.ndarray) -> State:
         sigma = self.activation
         m, information = self._matrix(qw, distance, product(sigma.mu2**2, B))
-        V = sigma.mu2**2 * m / 2 + sigma._remainder.gap(distance)
-        if self.d is not None:
-            # What is known of W is known of vᵀW too, so its prior variance is 1 - q_W.
-            m1, linear = _gaussian_signal(distance, product(self.d * sigma.mu1**2, B))
-            V, information = V + sigma.mu1**2 * m1, information + linear / (2 * self.d)
-        rest = information / self.gamma - product(qw_hat, distance) / 2
+        error, linear = linear_term(sigma, B, distance, self.d)
+        V = sigma.mu2**2 * m / 2 + sigma._remainder.gap(distance) + error
+        rest = (information + linear) / self.gamma - product(qw_hat, distance) / 2
         return State(B, qw_hat, qw, distance, m, V, self.prior._information(qw_hat), rest)
 
 
@@ -92,17 +104,16 @@ class UnalignedCurve(Curve):
         sparse = [np.arange(-700, -10, 10), np.arange(16, 40, 0.1), np.arange(40, LOG_MAX + 1, 5)]
         return np.sort(np.concatenate([[-np.inf, np.inf], np.arange(-10, 15.99, 0.04), *sparse]))
 
+    def _B(self, t: np.ndarray) -> np.ndarray:
+        sigma = self.activation
+        return np.exp(t) / (sigma.mu2**2 / 2 + sigma.g1 or sigma.mu1**2)
+
     def __call__(self, t: np.ndarray) -> State:
-        scale = self.activation.mu2**2 / 2 + self.activation.g1 or self.activation.mu1**2
-        return self._assemble(np.exp(t) / scale, np.zeros(t.shape), np.zeros(t.shape), np.ones(t.shape))
+        return self._assemble(self._B(t), np.zeros(t.shape), np.zeros(t.shape), np.ones(t.shape))
 
 
 class UniversalCurve(UnalignedCurve):
     """The universal system (89), in which the student denoises the matrix S."""
-
-    @cached_property
-    def _denoising(self) -> MatrixDenoising:
-        return MatrixDenoising(self.gamma, readout=self.readout)
 
     def _matrix(self, qw: np.ndarray, distance: np.ndarray, q2_hat: np.ndarray) -> tuple[np.ndarray, ...]:
         if self.activation.mu2 == 0:
@@ -141,8 +152,7 @@ def _shared(kind: type, *ingredients: object) -> Curve:
 
 def curve(kind: type, model: Model, d: int | None = None) -> Curve:
     """The model's curve of this kind. Models that differ in the channel alone share it."""
-    if not isinstance(model, Model):
-        raise ValueError(f"model must be an ewnn.Model, not {model!r}")
+    check_model(model)
     _checks.number("for the theory, gamma", model.gamma, low=0.01, high=100)
     if model.delta is not None:
         _checks.number("for the theory, delta", model.delta, low=0, high=1e4)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ewnn import _checks
 from ewnn._quadrature import Function, find_cuts, normal_density, normal_panels
-from ewnn.model import Model
+from ewnn.model import Model, check_model
 from ewnn.theory.curves import LOG_MAX, product
 from ewnn.theory.roots import find_root, safe_log
 
@@ -83,6 +83,7 @@ def generalisation_error(
 
     For a non-centred activation, y and λ are measured from their common mean (App. F).
     """
+    check_model(model)
     if loss is None and prediction is None:
         return model.channel.error(_errors_on_lambda(model, mmse), model.r_K)[()]
     cost = _finite("loss", (lambda y, y_hat: (y - y_hat) ** 2) if loss is None else loss)
@@ -100,6 +101,7 @@ def classification_error(model: Model, mmse: ArrayLike) -> np.ndarray:
 
     For the sign channel it equals arccos(√(q_K/(r_K + Δ)))/π.
     """
+    check_model(model)
     if model.channel.labels is None:
         raise ValueError(
             f"the {model.channel.name} channel has continuous labels, so no classification error"
@@ -118,6 +120,7 @@ class LinearSolution(NamedTuple):
 
 def linear_regime(model: Model, alpha1: ArrayLike) -> LinearSolution:
     """The student at n = α1 d samples, which learns the linear term alone: (116) and (117)."""
+    check_model(model)
     alpha1, sigma = _checks.array("alpha1", alpha1, low=0), model.activation
 
     def error(q1_hat: np.ndarray) -> np.ndarray:

@@ -16,8 +16,7 @@ from ewnn._checks import ConvergenceWarning
 from ewnn._quadrature import Interpolant
 from ewnn.model import Model
 from ewnn.theory.branch import alpha_of
-from ewnn.theory.curves import LOG_MAX, State, UnalignedCurve, _gaussian_signal, product
-from ewnn.theory.denoising import MatrixDenoising
+from ewnn.theory.curves import LOG_MAX, State, UnalignedCurve, linear_term, product
 from ewnn.theory.roots import find_root, safe_log
 from ewnn.theory.units import Units
 
@@ -59,10 +58,6 @@ class UnifiedCurve(UnalignedCurve):
     @cached_property
     def _units(self) -> Units:
         return Units(self.activation, self.prior, self.readout, self.gamma)
-
-    @cached_property
-    def _denoising(self) -> MatrixDenoising:
-        return MatrixDenoising(self.gamma, readout=self.readout)
 
     @cached_property
     def _inverse(self) -> Interpolant:
@@ -152,11 +147,9 @@ class UnifiedCurve(UnalignedCurve):
             return product(trial.shares, values).sum(axis=1)
 
         _, m, matrix = self._matrix_part(mean(trial.squares * distance * (1 + Q)), sigma.mu2**2 * B)
-        V = sigma.mu2**2 * m / 2 + mean(trial.squares * sigma._remainder.gap(distance))
-        if d is not None:
-            m1, linear = _gaussian_signal(mean(trial.squares * distance), d * sigma.mu1**2 * B)
-            V, matrix = V + sigma.mu1**2 * m1, matrix + linear / (2 * d)
-        rest = matrix / self.gamma - mean(product(snr, distance)) / 2
+        error, linear = linear_term(sigma, B, mean(trial.squares * distance), d)
+        V = sigma.mu2**2 * m / 2 + mean(trial.squares * sigma._remainder.gap(distance)) + error
+        rest = (matrix + linear) / self.gamma - mean(product(snr, distance)) / 2
         return State(B, mean(snr), mean(Q), mean(distance), m, V, mean(self.prior._information(snr)), rest)
 
     def _rank(self, state: State, trial: Trial) -> np.ndarray:
@@ -179,7 +172,7 @@ class UnifiedCurve(UnalignedCurve):
         return State(*np.where(ends, limits, self._averages(inner, self._best(inner), self.d)))
 
     def __call__(self, t: np.ndarray) -> State:
-        return self.state(super().__call__(t).B)
+        return self.state(self._B(t))
 
     @cached_property
     def table(self) -> tuple[np.ndarray, State]:
@@ -190,10 +183,8 @@ class UnifiedCurve(UnalignedCurve):
         while True:
             state = State(*fields)
             progress = state.qw - state.V / (state.V[0] or 1)
-            cells = (
-                np.flatnonzero((np.abs(np.diff(progress))[1:-1] > _RESOLUTION) & (np.diff(t[1:-1]) > 1e-7))
-                + 1
-            )
+            steep = np.abs(np.diff(progress))[1:-1] > _RESOLUTION
+            cells = 1 + np.flatnonzero(steep & (np.diff(t[1:-1]) > 1e-7))
             if not cells.size:
                 return t, state
             parts = 4 if cells.size > 16 else 32

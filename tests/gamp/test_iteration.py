@@ -6,9 +6,7 @@ import pytest
 import ewnn
 from ewnn import GampRie, Model
 from ewnn.gamp.quadratic import weighted_sums
-
-ACTIVATIONS = "he2 he3 he23 relu elu leaky_relu tanh erf sigmoid softplus gelu silu abs linear"
-READOUTS = ["ones", "rademacher", "uniform", "gaussian"]
+from tests.names import ACTIVATIONS, READOUTS
 
 
 def test_the_sums_are_those_of_the_explicit_tensor():
@@ -59,7 +57,7 @@ def test_undamped_iterations_follow_state_evolution():
 def test_nearly_all_ordinary_problems_converge():
     iterations, failures = [], []
     for seed in range(200):
-        rng, activation = np.random.default_rng(seed), ewnn.Activation.named(ACTIVATIONS.split()[seed % 14])
+        rng, activation = np.random.default_rng(seed), ewnn.Activation.named(ACTIVATIONS[seed % 14])
         channel = "sign" if rng.random() < 0.25 else "gaussian"
         model = Model(
             activation.centred() if channel == "sign" else activation,

@@ -7,23 +7,8 @@ from scipy.special import factorial
 from scipy.stats import multivariate_normal, norm
 
 from ewnn import Activation
+from tests import names
 
-NAMES = [
-    "he2",
-    "he3",
-    "he23",
-    "relu",
-    "elu",
-    "leaky_relu",
-    "tanh",
-    "erf",
-    "sigmoid",
-    "softplus",
-    "gelu",
-    "silu",
-    "abs",
-    "linear",
-]
 X = np.array([-1, -0.97, -0.5, 0, 1e-3, 0.5, 0.9, 0.91, 0.999, 1])
 
 
@@ -39,7 +24,7 @@ def test_table_1():
     assert [*elu.hermite(4), elu.nu] == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", names.ACTIVATIONS)
 def test_named_activations_against_quadrature(name):
     sigma = Activation.named(name)
     assert sigma.mu2 == pytest.approx(mean(lambda z: (z * z - 1) * sigma(z)), abs=1e-10)

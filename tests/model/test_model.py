@@ -1,4 +1,5 @@
 import dataclasses
+import inspect
 import pickle
 import subprocess
 import sys
@@ -72,3 +73,19 @@ def test_importing_the_package_loads_no_plotting_widget_or_cluster_library():
     code = "import sys, ewnn; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"matplotlib", "ipywidgets", "anywidget", "distributed", "dask"} & set(loaded.split())
+
+
+TAKE_A_MODEL = [
+    function
+    for function in (getattr(ewnn, name) for name in ewnn.__all__)
+    if function is not ewnn.ConvergenceWarning and function is not ewnn.Posterior
+    if "model" in inspect.signature(function).parameters
+]
+
+
+@pytest.mark.parametrize("function", TAKE_A_MODEL)
+@pytest.mark.parametrize("wrong", ["relu", {"activation": "relu"}])
+def test_everything_that_takes_a_model_refuses_anything_else(function, wrong):
+    required = [p for p in inspect.signature(function).parameters.values() if p.default is p.empty]
+    with pytest.raises(ValueError, match="model must be an ewnn.Model"):
+        function(wrong, *[1] * (len(required) - 1))

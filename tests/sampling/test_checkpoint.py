@@ -97,7 +97,7 @@ def test_a_failed_write_leaves_the_last_checkpoint(sample, tmp_path, monkeypatch
         sample(MODEL, DATA, sweeps=10**6, checkpoint=tmp_path / "missing" / "run")
     sample(MODEL, DATA, sweeps=20, checkpoint=tmp_path / "run")
     before = (tmp_path / "run").read_bytes()
-    monkeypatch.setattr(checkpoint.os, "fsync", full_disk)
+    monkeypatch.setattr("os.fsync", full_disk)
     with pytest.raises(OSError, match="No space"):
         sample(MODEL, DATA, sweeps=40, checkpoint=tmp_path / "run")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]

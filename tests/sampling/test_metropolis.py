@@ -81,7 +81,7 @@ def test_auto_swaps(sample, changes, share):
         ({}, {"chains": 1.5}, "chains.*1.5"),
         ({}, {"workers": 0}, "workers"),
         ({}, {"seed": -1}, "seed"),
-        ({}, {"sample_readout": "no"}, "True or False"),
+        ({}, {"sample_readout": "no"}, "true or false"),
         ({}, {"checkpoint": 3}, "checkpoint must be a path"),
         ({}, {"init": "randon"}, "did you mean 'random'"),
         ({}, {"init": "teacher"}, "needs data with a teacher"),

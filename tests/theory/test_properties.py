@@ -7,28 +7,13 @@ from hypothesis import strategies as st
 from scipy.integrate import quad
 
 import ewnn
+from tests import names
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-NAMES = [
-    "he2",
-    "he3",
-    "he23",
-    "relu",
-    "elu",
-    "leaky_relu",
-    "tanh",
-    "erf",
-    "sigmoid",
-    "softplus",
-    "gelu",
-    "silu",
-    "abs",
-    "linear",
-]
-ACTIVATIONS = [*map(ewnn.Activation.named, NAMES), ewnn.Activation(np.sign)]
+ACTIVATIONS = [*map(ewnn.Activation.named, names.ACTIVATIONS), ewnn.Activation(np.sign)]
 PRIORS = ["rademacher", "gaussian", "ternary", ewnn.Prior([-0.5, 2], [0.8, 0.2])]
-READOUTS = ["ones", "rademacher", "uniform", "gaussian", ewnn.Readout([0, 2], [0.75, 0.25])]
+READOUTS = [*names.READOUTS, ewnn.Readout([0, 2], [0.75, 0.25])]
 ALPHAS = np.append(0, np.geomspace(1e-4, 1e4, 81))
 
 
