@@ -22,6 +22,7 @@ from ewnn.theory.units import Units
 
 _B_LOW, _B_HIGH = 1e-200, 1e295  # between them nothing overflows
 _TOLERANCE = 1e-6  # on a trial's mismatch; a root leaves far less, and a jump far more
+_SMALL = 1e-5  # below this q̂2/(1 + τ), differences in τ cancel, and the midpoint rule takes over
 _RESOLUTION = 0.004  # the least jump, in q_W - V/V(0), that the curve is sure to be cut at
 
 
@@ -68,18 +69,29 @@ class UnifiedCurve(UnalignedCurve):
 
         return Interpolant(ratio, [0, 0.1, 0.3, 1, 2, 4, 8, 16, 40, 120, 700], 1e-10, "the inverse of mmse_S")
 
-    def _matrix_part(self, b: np.ndarray, q2_hat: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The coupling, m = mmse_S(τ + q̂2), and ι(τ + q̂2) - ι(τ) - q̂2 m/4, where mmse_S(τ) = b."""
-        y, S = -np.log(np.clip(b, 1e-300, 1)), self._denoising
-        tau = np.expm1(y * self._inverse(y))
+    def _tau(self, b: np.ndarray) -> np.ndarray:
+        """The τ at which mmse_S(τ) = b."""
+        y = -np.log(np.clip(b, 1e-300, 1))
+        return np.expm1(y * self._inverse(y))
+
+    def _coupling(self, b: np.ndarray, q2_hat: np.ndarray) -> np.ndarray:
+        """c = (m - b)/mmse_S′(τ)."""
+        tau, S = self._tau(b), self._denoising
         snr = np.array([tau, tau + q2_hat / 2, tau + q2_hat])
-        (before, _, after), iota, capped = S.mmse(snr), S.information(snr), np.minimum(snr[:2], 1e100)
+        (before, after), capped = S.mmse(snr[::2]), np.minimum(snr[:2], 1e100)
         slope = -S.mmse_slope(capped) * (1 + capped) ** 2  # scaled, so that it does not underflow
-        small = q2_hat < 1e-5 * (1 + tau)  # the differences cancel, and the midpoint rule takes over
         midpoint = q2_hat * slope[1] * ((1 + tau) / (1 + snr[1])) ** 2
-        coupling = np.where(small, midpoint, (before - after) * (1 + tau) * (1 + tau)) / slope[0]
+        difference = (before - after) * (1 + tau) * (1 + tau)
+        return np.where(q2_hat < _SMALL * (1 + tau), midpoint, difference) / slope[0]
+
+    def _matrix_part(self, b: np.ndarray, q2_hat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """m = mmse_S(τ + q̂2), and ι(τ + q̂2) - ι(τ) - q̂2 m/4."""
+        tau, S = self._tau(b), self._denoising
+        snr = np.array([tau, tau + q2_hat])
+        (before, after), iota = S.mmse(snr), S.information(snr)
         m = b * (after / before)
-        return coupling, m, np.where(small, q2_hat * (b - m) / 8, iota[2] - iota[0] - q2_hat * m / 4)
+        difference = iota[1] - iota[0] - q2_hat * m / 4
+        return m, np.where(q2_hat < _SMALL * (1 + tau), q2_hat * (b - m) / 8, difference)
 
     def _unexplained(self, squares: np.ndarray, shares: np.ndarray, t: np.ndarray) -> np.ndarray:
         """b = 1 - E v² Q²."""
@@ -92,7 +104,7 @@ class UnifiedCurve(UnalignedCurve):
 
         def free(row: np.ndarray, y: np.ndarray) -> Trial:
             """Suppose that b = exp(-y), and let each class do what is best at that coupling."""
-            c = self._matrix_part(np.exp(-y), q2_hat[row])[0]
+            c = self._coupling(np.exp(-y), q2_hat[row])
             squares, shares = self._units.classes(c, B[row], self._near)
             t = self._units.respond(c, B[row], squares, self._near)
             reached = -np.log(np.maximum(self._unexplained(squares, shares, t), 1e-300))
@@ -123,7 +135,7 @@ class UnifiedCurve(UnalignedCurve):
             squares, shares = stuck.squares[i], stuck.shares[i]
             t = self._units.respond(np.maximum(c, 0), B[i], squares, before[i])
             t[np.arange(i.size), pivot[i]] = pin
-            produced = self._matrix_part(self._unexplained(squares, shares, t), q2_hat[i])[0]
+            produced = self._coupling(self._unexplained(squares, shares, t), q2_hat[i])
             return Trial(stuck.row[i], c, (c - produced) / (np.abs(c) + produced), squares, shares, t)
 
         def led(i: np.ndarray, t: np.ndarray) -> Trial:
@@ -132,7 +144,7 @@ class UnifiedCurve(UnalignedCurve):
             return pinned(i, (self.gamma * np.exp(t) / stuck.squares[i, pivot[i]] - B[i] * slope) / Q, t)
 
         top = np.clip(after[np.arange(pivot.size), pivot, None], 0, 20) + 1
-        couplings = self._matrix_part(np.exp(-stuck.x), q2_hat)[0][:, None] * np.geomspace(0.01, 100, 41)
+        couplings = self._coupling(np.exp(-stuck.x), q2_hat)[:, None] * np.geomspace(0.01, 100, 41)
         return [
             _minima(led, top - (top + 18) * np.linspace(1, 0, 64) ** 2),
             _minima(lambda i, c: pinned(i, c, -np.inf), couplings),
@@ -146,7 +158,7 @@ class UnifiedCurve(UnalignedCurve):
         def mean(values: np.ndarray) -> np.ndarray:
             return product(trial.shares, values).sum(axis=1)
 
-        _, m, matrix = self._matrix_part(mean(trial.squares * distance * (1 + Q)), sigma.mu2**2 * B)
+        m, matrix = self._matrix_part(mean(trial.squares * distance * (1 + Q)), sigma.mu2**2 * B)
         error, linear = linear_term(sigma, B, mean(trial.squares * distance), d)
         V = sigma.mu2**2 * m / 2 + mean(trial.squares * sigma._remainder.gap(distance)) + error
         rest = (matrix + linear) / self.gamma - mean(product(snr, distance)) / 2

@@ -7,7 +7,6 @@ from scipy.integrate import quad
 
 from ewnn import MatrixDenoising, Readout
 from ewnn.theory import denoising, spectrum
-from ewnn.theory import denoising, spectrum
 
 FOUR_POINT = Readout(np.array([-3, -1, 1, 3]) / np.sqrt(5))
 SPARSE = Readout([0, np.sqrt(2)])
