@@ -13,7 +13,11 @@ from book.tools.stage import config, newcommands
 BOX = re.compile(r"^(?::{3,}|`{3,})\{(?:prf:)?([a-z]+)(?:-start)?\} *(.*)\n(?::[\w-]+:.*\n)*", re.MULTILINE)
 EQUATION = re.compile(r"\$\$ *\(([\w-]+)\)")
 ROLE = re.compile(r"\{([a-z:]+)\}`([^`]+)`")
-CITED = {"barbier": "Barbier et al. (2025)", "maillard": "Maillard et al. (2024)"}
+CITED = {
+    "barbier2025optimal": "Barbier et al. (2025a)",
+    "barbier2025statistical": "Barbier et al. (2025b)",
+    "maillard2024bayes": "Maillard et al. (2024)",
+}
 KINDS = {
     "eq": "an equation",
     "fig": "a figure",
@@ -46,7 +50,7 @@ def plain_markdown(text: str, numbers: dict[str, int]) -> str:
         if target in numbers:
             return f"({numbers[target]})"
         if kind.startswith("cite"):
-            return "; ".join(name for key, name in CITED.items() if key in target)
+            return "; ".join(CITED[key.strip()] for key in target.split(","))
         return target.partition(" <")[0] if " <" in target else describe(target)
 
     text = re.sub(r"^(% .*|\([\w-]+\)=|:{3,}(\{solution-end\})?) *$\n?", "", text, flags=re.MULTILINE)
