@@ -19,7 +19,8 @@ class Diagnostics(NamedTuple):
         The mean energy, which is 1 in equilibrium by (36), and its standard error over data sets.
     rhat, ess
         The largest rank-normalised split R-hat and the least bulk effective sample size, among the energy,
-        q_W and q_2. They are NaN if the chains are too short, or never move.
+        q_2 and q_W (for Gaussian weights q_3, or q_4 if σ is even). They are NaN if the chains are too
+        short, or never move.
     passed, problems
         Whether every check passed, and a sentence for each that failed.
     """

@@ -36,7 +36,9 @@ class Posterior:
     """
 
     def __init__(self, model: Model, data: Data, records: list[Record], *, informed: bool) -> None:
-        self.model, self.data, self._informed = model, data, informed
+        self.model, self.data = model, data
+        # Continuous units glide past each other, and so lose the teacher's order even if they start in it.
+        self._in_order = informed and model.prior.discrete
         self.networks = [record.state.network for record in records]
         self.samples = [list(record.kept.values()) for record in records]
         self._states = [state for chain in self.samples for state in chain]
@@ -61,7 +63,9 @@ class Posterior:
         """A named tuple of `energy`, `energy_error`, `rhat`, `ess`, `passed` and `problems`."""
         later = self._rows[:, self._rows.shape[1] // 2 :]
         energies = self.model.channel.energies(self.data.y, self.networks[0](self.data.X))
-        series = {name: later[..., COLUMNS.index(name)] for name in ("energy", "qw", "q2")}
+        # Continuous units are watched through an overlap that no symmetry of the units changes.
+        alignment = "qw" if self.model.prior.discrete else "q4" if self.model.activation.parity > 0 else "q3"
+        series = {name: later[..., COLUMNS.index(name)] for name in ("energy", "q2", alignment)}
         with np.errstate(invalid="ignore"):  # a state that the data rule out has infinite energy
             return diagnose(series, float(energies.std() / np.sqrt(energies.size)))
 
@@ -98,8 +102,8 @@ class Posterior:
         estimator
             ``"chains"`` is (46), from pairs of chains; it holds out of equilibrium too. ``"gibbs"`` is half
             the error of a single sample, which equals (46) in equilibrium. ``"nishimori"`` is (49), the
-            large-d form of that for read-outs of one size; the units of chains that did not start at the
-            teacher are matched first, which lowers it by up to g(√(2 ln k / d)) in the universal phase.
+            large-d form of that for read-outs of one size; unless the weights are discrete and started
+            at the teacher, the units are matched first, which lowers it by up to g(√(2 ln k / d)).
             ``"test"`` is the error of `predict_latent` on 20,000 fresh inputs, which exceeds the others by a
             share of about 1/(independent samples). ``"auto"`` is ``"chains"`` for two chains or more, and
             ``"gibbs"`` for one.
@@ -133,7 +137,7 @@ class Posterior:
 
     def _by_nishimori(self, teacher: Network) -> float:
         sigma, own, errors = self.model.activation, overlaps(teacher, teacher), []
-        for q in (overlaps(teacher, state, match=not self._informed) for state in self._states):
+        for q in (overlaps(teacher, state, match=not self._in_order) for state in self._states):
             low_orders = sigma.mu1**2 * (own.q1 - q.q1) + sigma.mu2**2 / 2 * (own.q2 - q.q2)
             errors.append(low_orders + sigma.g1 - sigma.g(np.clip(q.qw / own.qw, -1, 1)))
         return float(np.mean(errors))

@@ -43,3 +43,10 @@ def test_metropolis_still_gives_its_stored_runs(tmp_path, computed):
     assert agree(old, new)
     assert not agree(old, 1.5 * new)
     assert np.corrcoef(old, new)[0, 1] > 0.5  # they are the same teachers
+
+
+def test_hmc_still_gives_its_stored_runs(tmp_path, computed):
+    case = {"model": {"activation": "he23", "delta": 1.25}, "d": 25, "alpha": 0.25, "instances": 24}
+    old, new = recompute("universality_hmc", tmp_path, case)
+    assert agree(old, new)
+    assert not agree(old, 1.5 * new)

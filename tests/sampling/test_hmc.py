@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ewnn
-from ewnn.sampling.chain import State
+from ewnn.sampling.chain import Chain, Record, State
 from ewnn.sampling.force import Gradient
 from ewnn.sampling.hmc import TARGET_ACCEPTANCE, Hamiltonian, mass_matrix
 
@@ -178,3 +178,22 @@ def test_random_starts_obey_the_nishimori_identity(model):
             [post.mmse(estimator="gibbs") - post.mmse(estimator="chains"), post.diagnostics.energy - 1]
         )
     assert np.all(np.abs(np.mean(gaps, axis=0)) < 4 * np.std(gaps, axis=0, ddof=1) / np.sqrt(len(gaps)))
+
+
+def test_neither_diagnostics_nor_estimates_mind_the_order_of_the_units():
+    """Chains that found the teacher in different orders, or drifted out of its order, still agree."""
+    model = ewnn.Model("he23", 0.5, delta=1.25, prior="gaussian")
+    data = ewnn.generate(model, d=8, alpha=60, seed=0)  # so many samples that each chain keeps its order
+    teacher = data.teacher
+    reordered = ewnn.Network(np.roll(teacher.W, 1, axis=0), teacher.v, model.activation)
+    records = []
+    for seed, start in enumerate([teacher, reordered]):
+        record = Record(State(start, 0, {}), np.random.default_rng(seed).bit_generator.state)
+        records.append(Chain(Hamiltonian(model, data, teacher.v, 20, 50), teacher, record).run(400))
+    post = ewnn.Posterior(model, data, records, informed=True)
+
+    labelled = post.overlaps().qw
+    assert labelled[0] - labelled[1] > 0.3
+    assert post.diagnostics.passed
+    matched = ewnn.Posterior(model, data, records, informed=False)
+    assert post.mmse(estimator="nishimori") == matched.mmse(estimator="nishimori")
