@@ -1,5 +1,6 @@
 """Theory and measurements against the sample rate."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,18 @@ from numpy.typing import ArrayLike
 import ewnn
 from ewnn._checks import choice, number
 from ewnn.plots._style import GREY, LABELS, PHASE_COLOURS
+
+
+def phases(
+    model: "ewnn.Model", alpha_max: float, quantity: str
+) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+    """Yield each phase's name, a grid of α through the transition, `quantity` on it, and where it wins."""
+    alpha_sp = ewnn.transition(model)
+    alpha = np.linspace(0, alpha_max, 301)[1:]
+    if 0 < alpha_sp < alpha_max:
+        alpha = np.union1d(alpha, [alpha_sp])
+    for phase, wins in (("universal", alpha <= alpha_sp), ("specialisation", alpha >= alpha_sp)):
+        yield phase, alpha, getattr(ewnn.solve(model, alpha, phase=phase), quantity), wins
 
 
 def learning_curve(
@@ -32,20 +45,15 @@ def learning_curve(
     quantity
         The field of `ewnn.solve`'s result to draw.
     colour, label
-        One colour and one legend entry for the model. By default each phase has its own.
+        One colour for the model, and its one legend entry. Without `colour`, each phase has its own.
     metastable
         Whether to draw the dotted parts.
     """
     quantity = choice("quantity", quantity, list(LABELS))
     alpha_max = number("alpha_max", alpha_max, low=0)
     alpha_sp = ewnn.transition(model)
-    alpha = np.linspace(0, alpha_max, 301)[1:]
-    if 0 < alpha_sp < alpha_max:
-        alpha = np.union1d(alpha, [alpha_sp])
-
     ends = []
-    for phase, wins in (("universal", alpha <= alpha_sp), ("specialisation", alpha >= alpha_sp)):
-        y = getattr(ewnn.solve(model, alpha, phase=phase), quantity)
+    for phase, alpha, y, wins in phases(model, alpha_max, quantity):
         shade = colour or PHASE_COLOURS[phase]
         name = (label if phase == "universal" else None) if colour else phase
         ax.plot(alpha[wins], y[wins], color=shade, label=name)

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, is_dataclass
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -64,6 +65,13 @@ def pack(content: Any) -> str:
     return f'{{"arrays":[{",".join(arrays)}],"content":{body}}}'
 
 
+def tabulate(function: Callable[..., Any], axes: Sequence[Sequence[Any]]) -> Any:
+    """Return nested lists whose entry [i][j]... is ``function(axes[0][i], axes[1][j], ...)``."""
+    if not axes:
+        return function()
+    return [tabulate(partial(function, value), axes[1:]) for value in axes[0]]
+
+
 class Plot(anywidget.AnyWidget):
     """Draws ``data.frames[i][j]...``, where i, j, ... are the values of the traits named in ``data.axes``."""
 
@@ -90,14 +98,8 @@ class Figure(ipywidgets.VBox):
     def of_frames(cls, controls: Mapping[str, Any], frame: Callable[..., Sequence[Panel]]) -> "Figure":
         """Store ``frame(*values)`` for every combination of the controls' options."""
         options = [[value for _, value in control.options] for control in controls.values()]
-
-        def frames(*values: Any) -> Any:
-            if len(values) == len(options):
-                return frame(*values)
-            return [frames(*values, value) for value in options[len(values)]]
-
         still = frame(*(control.value for control in controls.values()))
-        return cls(controls, {"axes": list(controls), "frames": frames()}, still)
+        return cls(controls, {"axes": list(controls), "frames": tabulate(frame, options)}, still)
 
     def __repr__(self) -> str:
         return f"<interactive figure with controls {', '.join(self.controls)}>"

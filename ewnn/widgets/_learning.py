@@ -10,8 +10,9 @@ import numpy as np
 import ewnn
 from ewnn._checks import number
 from ewnn.plots import GREY, PHASE_COLOURS
+from ewnn.plots._curves import phases
 from ewnn.theory import curves
-from ewnn.widgets._figure import LABELS, Curve, Figure, Panel, select, span
+from ewnn.widgets._figure import LABELS, Curve, Figure, Panel, select, span, tabulate
 
 ACTIVATIONS = ("relu", "elu", "tanh", "gelu", "he2", "he3", "he23")
 PRIORS = ("rademacher", "ternary", "gaussian")
@@ -53,16 +54,15 @@ def _learning_curves(first: "ewnn.Model", menus: dict[str, Sequence[Any]], alpha
     delta = number("delta", first.delta, low=1e-6)
     low, high = min(DELTAS[0], delta), max(DELTAS[1], delta)
 
-    def frames(model: "ewnn.Model", names: list[str]) -> Any:
-        if not names:
-            plain = model.replace(readout="ones")  # the read-out's law enters the universal phase alone
-            paths = (
-                curves.curve(curves.UniversalCurve, model),
-                curves.curve(curves.UnalignedCurve, plain),
-                curves.curve(curves.SpecialisedCurve, plain),
-            )
-            return {"gamma": model.gamma, "branches": [_branch(path, low, alpha_max) for path in paths]}
-        return [frames(model.replace(**{names[0]: option}), names[1:]) for option in menus[names[0]]]
+    def frame(*values: Any) -> dict[str, Any]:
+        model = first.replace(**dict(zip(menus, values, strict=True)))
+        plain = model.replace(readout="ones")  # the read-out's law enters the universal phase alone
+        paths = (
+            curves.curve(curves.UniversalCurve, model),
+            curves.curve(curves.UnalignedCurve, plain),
+            curves.curve(curves.SpecialisedCurve, plain),
+        )
+        return {"gamma": model.gamma, "branches": [_branch(path, low, alpha_max) for path in paths]}
 
     controls = {}
     for name, options in menus.items():
@@ -74,7 +74,7 @@ def _learning_curves(first: "ewnn.Model", menus: dict[str, Sequence[Any]], alpha
     )
     data = {
         "axes": list(menus),
-        "frames": frames(first, list(menus)),
+        "frames": tabulate(frame, list(menus.values())),
         "alpha_max": alpha_max,
         "colours": PHASE_COLOURS | {"unstable": GREY},
         "labels": LABELS,
@@ -130,11 +130,9 @@ def learning_panel(
     """Return one model's learning curve, straight from `ewnn.solve`."""
     alpha_sp = ewnn.transition(model)
     marks = [(f"α_sp = {alpha_sp:.3g}", alpha_sp)] if alpha_sp < alpha_max else []
-    alpha = np.union1d(np.linspace(0, alpha_max, 241)[1:], [x for _, x in marks if x > 0])
     lines = []
-    for phase, wins in (("universal", alpha <= alpha_sp), ("specialisation", alpha >= alpha_sp)):
-        y, colour = getattr(ewnn.solve(model, alpha, phase=phase), FIELDS[quantity]), PHASE_COLOURS[phase]
-        loses = ~wins | (alpha == alpha_sp)
+    for phase, alpha, y, wins in phases(model, alpha_max, FIELDS[quantity]):
+        colour, loses = PHASE_COLOURS[phase], ~wins | (alpha == alpha_sp)
         lines.append(Curve(phase, alpha[wins], y[wins], colour))
         lines.append(Curve(f"{phase}, metastable", alpha[loses], y[loses], colour, "dotted"))
     lines = [curve for curve in lines if np.size(curve.x)]

@@ -1,7 +1,9 @@
 """Explorers that compute as their controls move, and so need a running kernel."""
 
 import warnings
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -10,42 +12,55 @@ import numpy as np
 
 import ewnn
 from ewnn._checks import integer, number
-from ewnn.plots import COLOURS
+from ewnn.plots import COLOURS, GREY
 from ewnn.widgets._figure import Curve, Figure, Panel, pack, select
 from ewnn.widgets._learning import learning_panel, view_controls
 
 _ALPHAS = 6  # simulated points on a curve
-_TEST_INPUTS = 10_000
 
 
 class _LiveFigure(Figure):
     """A figure that is drawn anew whenever a control moves, and says beneath what went wrong."""
 
     def __init__(self, controls: dict[str, Any], draw: Callable[..., Panel]) -> None:
-        self.controls, self._draw, self.status = (
-            controls,
-            draw,
-            ipywidgets.Label(layout={"overflow": "auto hidden"}),
-        )
-        panel = self.panel()
+        self.controls, self._draw = controls, draw
+        self.status = ipywidgets.Label().add_class("ewnn-status")
+        panel = draw(**self.settings())
         super().__init__(controls, {"axes": [], "frames": [panel]}, [panel])
         self.children = (*self.children, self.status)  # type: ignore[has-type]
         for control in controls.values():
-            control.observe(lambda _: self.update(self.panel), "value")
+            control.observe(self._follow, "value")
 
-    def panel(self, **options: Any) -> Panel:
-        return self._draw(**{name: control.value for name, control in self.controls.items()}, **options)
+    def settings(self) -> dict[str, Any]:
+        return {name: control.value for name, control in self.controls.items()}
 
-    def update(self, compute: Callable[[], Panel]) -> None:
-        self.status.value = "Computing…"
+    def redraw(self) -> None:
+        self.still = []  # if the new settings are refused, the old curves must not pass for theirs
+        try:
+            self.still = [self._draw(**self.settings())]
+        finally:
+            self.plot.data = pack({"axes": [], "frames": self.still})
+
+    @contextmanager
+    def busy(self) -> Iterator[None]:
+        """Say that work is under way, and then why it stopped, or the last warning of each kind."""
+        self.status.value, notes = "Computing…", []
         try:
             with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always", ewnn.ConvergenceWarning)
-                self.still = [compute()]
-            self.status.value = f"{len(caught)} warning(s). The last: {caught[-1].message}" if caught else ""
+                warnings.simplefilter("always", UserWarning)
+                yield
+            kinds = {str(warning.message).partition(":")[0]: warning.message for warning in caught}
+            notes = [f"Warning: {message}" for message in kinds.values()]
         except ValueError as problem:
-            self.still, self.status.value = [], str(problem)
-        self.plot.data = pack({"axes": [], "frames": self.still})
+            notes = [f"Error: {problem}"]
+        except KeyboardInterrupt:
+            notes = ["Interrupted."]
+        finally:
+            self.status.value = "\n".join(notes)
+
+    def _follow(self, _change: Any) -> None:
+        with self.busy():
+            self.redraw()
 
 
 def _model_controls(model: "ewnn.Model", alpha_max: float) -> dict[str, Any]:
@@ -76,47 +91,62 @@ def live_explorer(model: "ewnn.Model", *, alpha_max: float = 4.0) -> Figure:
 def live_simulation(model: "ewnn.Model", *, alpha_max: float = 2.0, d: int = 30, seed: int = 0) -> Figure:
     """Show the theory of any model, with a button that puts a small simulation on it.
 
-    Each press draws new teachers and data, and adds their errors to the plot: GAMP-RIE's on a test set,
-    or that of a sampler started at the teacher, by (49). Each setting keeps its own points.
+    Each press draws new teachers and data at six sample rates, and adds the errors of GAMP-RIE, or of a
+    chain that starts at the teacher: `ewnn.metropolis` for a finite prior, and otherwise `ewnn.hmc`.
+    Each setting keeps its own points. A dashed line is the universal phase at the chosen `d`.
     """
     d, rng = integer("d", d, low=4), np.random.default_rng(integer("seed", seed))
-    sampler = "Metropolis" if model.prior.discrete else "HMC"
-    measured: dict[tuple[Any, ...], list[tuple[float, float]]] = {}
+    measured: dict[tuple[Any, ...], list[tuple[float, float]]] = defaultdict(list)
 
-    def error(model: "ewnn.Model", method: str, d: int, sweeps: int, alpha: float) -> float:
-        data = ewnn.generate(model, d=d, alpha=alpha, seed=int(rng.integers(2**32)))
-        if method == sampler:
-            sample = ewnn.metropolis if model.prior.discrete else ewnn.hmc
-            return float(
-                sample(model, data, sweeps=sweeps, init="teacher", seed=int(rng.integers(2**32))).mmse()
-            )
-        assert data.teacher is not None
-        X = rng.standard_normal((_TEST_INPUTS, d))
-        fit = ewnn.GampRie(model).fit(data.X, data.y)
-        return float(np.mean((fit.predict_latent(X) - data.teacher(X)) ** 2))
-
-    def draw(
-        alpha_max: float, method: str, d: int, sweeps: int, simulate: bool = False, **changes: float
-    ) -> Panel:
+    def draw(alpha_max: float, method: str, d: int, sweeps: int, **changes: float) -> Panel:
         now = model.replace(**changes)
-        points = measured.setdefault((now, method, d, sweeps), [])
-        if simulate:
-            alphas = alpha_max * (np.arange(_ALPHAS) + 0.5) / _ALPHAS
-            points += [(alpha, error(now, method, d, sweeps, alpha)) for alpha in alphas]
         panel = learning_panel(now, alpha_max)
-        if not points:
-            return panel
-        x, y = np.transpose(points)
-        dots = Curve(f"{method}, d = {d}", x, y, COLOURS[2], "points")
-        return replace(panel, curves=[*panel.curves, dots], ylim=(0, max(panel.ylim[1], 1.05 * y.max())))
+        alpha = np.linspace(0, alpha_max, 121)[1:]
+        finite = ewnn.solve(now, alpha, phase="universal", d=d).mmse
+        curves = [*panel.curves, Curve(f"universal at d = {d}", alpha, finite, GREY, "dashed")]
+        # It rises steeply toward α = 0, which must not flatten the rest.
+        top = max(panel.ylim[1], 1.05 * finite[alpha >= alpha_max / (2 * _ALPHAS)].max())
+        if points := measured[now, method, d, sweeps]:
+            x, y = np.transpose(points)
+            curves.append(Curve(method, x, y, COLOURS[2], "points"))
+            top = max(top, 1.05 * y.max())
+        return replace(panel, curves=curves, ylim=(-0.03 * top, top))
+
+    def simulate(alpha_max: float, method: str, d: int, sweeps: int, **changes: float) -> None:
+        now = model.replace(**changes)
+        for alpha in alpha_max * (np.arange(_ALPHAS) + 0.5) / _ALPHAS:
+            measured[now, method, d, sweeps].append((alpha, _error(now, alpha, method, d, sweeps, rng)))
+            figure.redraw()
+
+    def press(button: ipywidgets.Button) -> None:
+        button.disabled = True  # or impatient clicks would queue up
+        try:
+            with figure.busy():
+                simulate(**figure.settings())
+        finally:
+            button.disabled = False
 
     controls = _model_controls(model, alpha_max) | {
-        "method": select("method", ["GAMP-RIE", sampler], "GAMP-RIE"),
+        "method": select("method", ["GAMP-RIE", "Metropolis" if model.prior.discrete else "HMC"], "GAMP-RIE"),
         "d": select("dimension d", sorted({20, 30, 40, 60, 80, d}), d),
         "sweeps": select("sweeps", [30, 100, 300, 1000], 100),
     }
     figure = _LiveFigure(controls, draw)
     button = ipywidgets.Button(description="Simulate", button_style="primary")
-    button.on_click(lambda _: figure.update(lambda: figure.panel(simulate=True)))
-    figure.children = (*figure.children, button)
+    button.on_click(press)
+    figure.children = (*figure.children[:-1], button, figure.status)
     return figure
+
+
+def _error(
+    model: "ewnn.Model", alpha: float, method: str, d: int, sweeps: int, rng: np.random.Generator
+) -> float:
+    """Return the method's error on λ for a new teacher and its data."""
+    data_seed, seed = rng.integers(2**32, size=2).tolist()
+    data = ewnn.generate(model, d=d, alpha=alpha, seed=data_seed)
+    if method == "Metropolis":
+        return ewnn.metropolis(model, data, sweeps=sweeps, init="teacher", seed=seed).mmse()
+    if method == "HMC":
+        return ewnn.hmc(model, data, sweeps=sweeps, warmup=sweeps // 2, init="teacher", seed=seed).mmse()
+    assert data.teacher is not None
+    return ewnn.GampRie(model).fit(data.X, data.y).mmse(data.teacher)

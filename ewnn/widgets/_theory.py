@@ -69,15 +69,10 @@ def spectrum(readout: Any = "ones") -> Figure:
         xlim = span(x[density > 1e-4], [-2, 4])
         shrunk = Curve("estimate", x, on_bulks(denoising.shrink), RED)
         unchanged = Curve("no denoising", xlim, xlim, GREY, "dotted")
+        xlabel = "eigenvalue ζ of R"
         return [
-            Panel(
-                "eigenvalue ζ of R",
-                "density ρ(ζ)",
-                xlim,
-                (0, span(density)[1]),
-                [Curve("ρ", x, density, BLUE)],
-            ),
-            Panel("eigenvalue ζ of R", "eigenvalue of the estimate", xlim, xlim, [shrunk, unchanged]),
+            Panel(xlabel, "density ρ(ζ)", xlim, (0, span(density)[1]), [Curve("ρ", x, density, BLUE)]),
+            Panel(xlabel, "eigenvalue of the estimate", xlim, xlim, [shrunk, unchanged]),
         ]
 
     controls = {
@@ -102,7 +97,8 @@ def potential(model: "ewnn.Model", *, alpha_max: float = 4.0) -> Figure:
         ]
         for label, stable, colour in (("minimum", True, GREEN), ("maximum", False, GREY)):
             if points := [(s.qw, s.mutual_information) for s in found if s.stable == stable]:
-                curves.append(Curve(label, *np.transpose(points), colour, "points"))  # type: ignore[call-arg]
+                x, y = np.transpose(points)
+                curves.append(Curve(label, x, y, colour, "points"))
         # A continuous prior's potential diverges at q_W = 1, which must not flatten the rest.
         ylim = span(information[qw < 0.98], level, [s.mutual_information for s in found])
         return [Panel("overlap q_W", LABELS["I"], (-0.02, 1.02), ylim, curves)]

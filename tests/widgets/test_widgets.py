@@ -4,6 +4,7 @@ import base64
 import itertools
 import json
 
+import ipywidgets
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,6 +32,11 @@ def curve(panel, label):
         if curve["label"].startswith(label) and "meta" not in curve["label"]
     ]
     return np.array(found["x"], dtype=float), np.array(found["y"], dtype=float)
+
+
+def button(figure):
+    (found,) = [child for child in figure.children if isinstance(child, ipywidgets.Button)]
+    return found
 
 
 def test_pack_writes_valid_json_and_each_array_once():
@@ -98,13 +104,45 @@ def test_the_live_simulation_lands_near_the_theory(method):
     figure = widgets.live_simulation(MODEL, alpha_max=1, d=30)
     figure.controls["method"].value = method
     for _ in range(2):
-        figure.children[-1].click()
+        button(figure).click()
     alpha, error = curve(frames(figure)[0], method)
     assert alpha.size == 12
     ratio = error / ewnn.solve(MODEL, alpha, phase="universal", d=30).mmse
-    assert (
-        abs(ratio.mean() - 1) < 4 * ratio.std(ddof=1) / np.sqrt(12) + 3 / 15
-    )  # and corrections of order 1/k
+    finite_width = 3 / 15  # corrections of order 1/k
+    assert abs(ratio.mean() - 1) < 4 * ratio.std(ddof=1) / np.sqrt(12) + finite_width
+    alpha, theory = curve(frames(figure)[0], "universal at d = 30")
+    assert theory == pytest.approx(ewnn.solve(MODEL, alpha, phase="universal", d=30).mmse, rel=1e-4)
 
     figure.controls["gamma"].value = 1.0
     assert all(line["style"] != "points" for line in frames(figure)[0]["curves"])
+
+
+def test_the_shortest_hmc_chain_outlasts_its_warm_up_and_each_warning_is_shown_once():
+    figure = widgets.live_simulation(MODEL.replace(prior="gaussian"), d=8)
+    figure.controls["method"].value, figure.controls["sweeps"].value = "HMC", 30
+    button(figure).click()
+    assert curve(frames(figure)[0], "HMC")[0].size == 6
+    (line,) = figure.status.value.splitlines()
+    assert "too short to tell" in line
+
+
+def test_a_refused_simulation_says_why_and_keeps_the_theory():
+    figure = widgets.live_simulation(MODEL.replace(delta=0), d=8)
+    figure.controls["method"].value = "Metropolis"
+    button(figure).click()
+    assert figure.status.value.startswith("Error") and frames(figure) and not button(figure).disabled
+
+
+def test_an_interrupted_simulation_keeps_its_points(monkeypatch):
+    figure = widgets.live_simulation(MODEL, d=8)
+
+    def error(model, alpha, *_):
+        assert button(figure).disabled
+        if alpha > 1:
+            raise KeyboardInterrupt
+        return 0.5
+
+    monkeypatch.setattr(widgets._live, "_error", error)
+    button(figure).click()
+    assert curve(frames(figure)[0], "GAMP-RIE")[0].size == 3
+    assert figure.status.value == "Interrupted." and not button(figure).disabled
