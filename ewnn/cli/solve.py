@@ -25,7 +25,8 @@ def _alphas(text: str) -> np.ndarray:
     except ValueError:
         pass
     raise ValueError(
-        f"--alpha takes a number (1.5), a list (0.5,1,2) or START:STOP:COUNT (0:4:41), not {text!r}"
+        f"--alpha takes a number (1.5), a list (0.5,1,2) or START:STOP:COUNT (0:4:41), not {text!r}; "
+        "COUNT is the number of values, from 1 to a million, and not a step"
     )
 
 
@@ -117,5 +118,7 @@ def solve(
         _draw(model, alpha_sp, solution, plot)
     if format == "json":
         typer.echo(_json(model, theory.strip().lower(), alpha_sp, d, rows))
+    elif format == "csv":
+        typer.echo(_csv(rows))
     else:
-        typer.echo(_table(model, alpha_sp, rows) if format == "table" else _csv(rows))
+        typer.echo(_table(model, alpha_sp, rows))

@@ -41,7 +41,7 @@ def test_plot(tmp_path):
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize(("alpha", "cause"), [("1-2", "START:STOP:COUNT"), ("nan", "alpha must be a finite")])
+@pytest.mark.parametrize(("alpha", "cause"), [("0:4:0.1", "not a step"), ("nan", "alpha must be a finite")])
 def test_bad_input_is_one_line(alpha, cause):
     done = subprocess.run(
         [sys.executable, "-m", "ewnn", *RELU, "--alpha", alpha], capture_output=True, text=True
