@@ -32,8 +32,10 @@ benchmark: $(ENV)  ## speed and memory against their baselines; run it on an idl
 data: $(ENV)  ## compute whichever stored runs are missing from book/data
 	for file in book/data/*.toml; do $(BIN)/ewnn run "$$file" --out "$${file%.toml}" --jobs $(JOBS) || exit; done
 
-lab: $(ENV)  ## open the chapters in JupyterLab
-	$(BIN)/jupyter lab --LabApp.app_settings_dir="$(CURDIR)/book/tools/lab" book/index.md
+lab: $(ENV)  ## open your own copies of the chapters, in notebooks/, in JupyterLab
+	test -f _build/html/data.zip || $(MAKE) book
+	$(BOOK) copy notebooks
+	$(BIN)/jupyter lab --LabApp.app_settings_dir="$(CURDIR)/book/tools/lab" notebooks/index.ipynb
 
 pdf: chapters  ## build _build/latex/ewnn.pdf (needs XeLaTeX)
 	$(BOOK) pdf

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from book.tools import BUILD, build, chapters
+from book.tools import BUILD, build, chapters, downloads
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
 
@@ -72,6 +72,12 @@ def html(names: Names = None, notebooks: Notebooks = NOTEBOOKS, out: Out = BUILD
 def pdf(notebooks: Notebooks = NOTEBOOKS, out: Out = BUILD) -> None:
     """Build the PDF from the last runs."""
     print("The PDF is", build.pdf(chapters.pages(), notebooks, out.resolve()))
+
+
+@app.command()
+def copy(folder: Path) -> None:
+    """Copy the built site's notebooks and stored runs to a folder. Files that are there stay as they are."""
+    print(f"{downloads.copy(BUILD / 'html', folder)} files were added to {folder}")
 
 
 if __name__ == "__main__":

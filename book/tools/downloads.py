@@ -91,3 +91,17 @@ def prepare(site: Path) -> None:
         notebook.cells.insert(0, nbformat.v4.new_markdown_cell(preface(notebook)))
         nbformat.write(notebook, path)
     shutil.make_archive(str(site / "data"), "zip", ROOT / "book", "data")
+
+
+def copy(site: Path, folder: Path) -> int:
+    """Lay out the downloads and the stored runs as in book/, without overwriting. Count the new files."""
+    if not (site / "data.zip").exists():
+        raise ValueError(f"there is no site in {site}; run `make book` first")
+    added = 0
+    for root, pattern in [(site / "_sources", "**/*.ipynb"), (ROOT / "book", "data/**/*.*")]:
+        for source in root.glob(pattern):
+            if not (target := folder / source.relative_to(root)).exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(source, target)
+                added += 1
+    return added

@@ -5,7 +5,7 @@ import re
 import pytest
 from bs4 import BeautifulSoup
 
-from book.tools import build, stage, vendor
+from book.tools import build, downloads, stage, vendor
 from book.tools.chapters import pages, parse_overrides
 from book.tools.downloads import plain_markdown
 
@@ -81,3 +81,16 @@ def test_without_npm_the_site_uses_cdns_and_says_so(notebooks, tmp_path, monkeyp
     page = BeautifulSoup((site / "index.html").read_text(encoding="utf-8"), "html.parser")
     remote = " ".join(script["src"] for script in page.select('script[src^="https://"]'))
     assert all(name in remote for name in ("mathjax", "require", "html-manager"))
+
+
+def test_copies_of_the_chapters_find_their_data_and_keep_a_readers_edits(site, tmp_path):
+    assert downloads.copy(site, tmp_path) > 0
+    assert (tmp_path / "beyond/../data/hard_phase/results.csv").exists()
+    assert "{glue:text}" not in (tmp_path / "beyond/glass.ipynb").read_text(encoding="utf-8")
+
+    (tmp_path / "index.ipynb").write_text("my notes")
+    (tmp_path / "beyond/glass.ipynb").unlink()
+    assert downloads.copy(site, tmp_path) == 1
+    assert (tmp_path / "index.ipynb").read_text() == "my notes"
+    with pytest.raises(ValueError, match="make book"):
+        downloads.copy(tmp_path / "nothing", tmp_path)
