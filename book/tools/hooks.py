@@ -1,5 +1,6 @@
 """A Sphinx extension: the site's own scripts, and what the theme and the PDF need besides."""
 
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -57,6 +58,19 @@ def spell_out_exercises(app: Sphinx, doctree: nodes.document, page: str) -> None
                 reference.replace_self(nodes.inline(text=reference.astext()))
 
 
+def keep_punctuation(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    # A browser may break the line after any formula, which would strand a comma at the start of the next.
+    if app.builder.format != "html":
+        return
+    for formula in list(doctree.findall(nodes.math)):
+        siblings, after = formula.parent, formula.parent.index(formula) + 1
+        text = siblings[after] if after < len(siblings) else None
+        if isinstance(text, nodes.Text) and (marks := re.match(r"[,.;:?)]+", text)):
+            siblings[after] = nodes.Text(text[marks.end() :])
+            formula.replace_self(unbroken := nodes.inline(classes=["unbroken"]))
+            unbroken.extend([formula, nodes.Text(marks[0])])
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("ewnn_vendor", False, "env")
     app.add_css_file("book.css")
@@ -64,5 +78,6 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("config-inited", configure)
     app.connect("html-page-context", mend_page, priority=900)
     app.connect("doctree-resolved", spell_out_exercises)
+    app.connect("doctree-resolved", keep_punctuation)
     app.connect("build-finished", copy_vendor)
     return {"parallel_read_safe": True}
