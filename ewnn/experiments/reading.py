@@ -38,7 +38,7 @@ def read_experiment(source: str | PathLike | Mapping[str, Any]) -> Experiment:
     except UnicodeDecodeError as error:
         raise ValueError(f"{source} is not UTF-8 text; save it again as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        hint = 'text needs straight quotes, as in "relu", and numbers a decimal point, as in 0.5'
+        hint = 'use straight quotes, as in "relu", decimal points, as in 0.5, and ordinary spaces'
         raise ValueError(f"{source} is not valid TOML: {error}; {hint}") from error
     except OSError as error:
         raise ValueError(f"cannot read the experiment file {source}: {error.strerror}") from error

@@ -80,12 +80,20 @@ class GampRie:
 
     Attributes
     ----------
-    b_, s_, S_ : float, ndarray of shape (d,), ndarray of shape (d, d)
-        The estimates of lambda's mean, of W^T v/sqrt(k) and of W^T diag(v) W/sqrt(kd).
+    b_ : float
+        The estimate of lambda's mean.
+    s_ : ndarray of shape (d,)
+        The estimate of W^T v/sqrt(k).
+    S_ : ndarray of shape (d, d)
+        The estimate of W^T diag(v) W/sqrt(kd).
     variance_ : float
         The posterior variance of lambda at a new input, which is the fit's own estimate of its error.
     converged_ : bool
-    n_iter_, n_features_in_ : int
+        Whether the iteration met `tol`. If not, `fit` has warned.
+    n_iter_ : int
+        The number of iterations.
+    n_features_in_ : int
+        The input dimension d.
     classes_ : ndarray or None
         The channel's labels, if they are finitely many.
     """

@@ -44,8 +44,12 @@ class Activation(Ingredient):
 
     Attributes
     ----------
-    mu0, mu1, mu2 : float
-        The first Hermite coefficients (30).
+    mu0 : float
+        E σ(z), the first of the Hermite coefficients (30).
+    mu1 : float
+        E z σ(z).
+    mu2 : float
+        E (z² - 1) σ(z).
     nu : float
         E σ(z)², (31).
     g1 : float

@@ -40,6 +40,8 @@ class Prior(Law):
     @staticmethod
     def named(value: Any) -> "Prior":
         """The prior that a name, a list of values or {value: probability} stands for."""
+        if isinstance(value, str) and value.strip().lower() == "binary":
+            raise ValueError(f"unknown prior {value!r}; weights of ±1 are called 'rademacher'")
         return Prior._given(value) or _built_in(_checks.choice("prior", value, _PRIORS))
 
     @cached_property

@@ -27,8 +27,10 @@ class Posterior:
 
     Attributes
     ----------
-    model, data
-        The problem that was sampled.
+    model : Model
+        The student's model.
+    data : Data
+        What it was given.
     networks : list of Network
         Each chain's last state.
     samples : list of list of Network

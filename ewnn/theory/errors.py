@@ -72,6 +72,8 @@ def generalisation_error(
 ) -> np.ndarray:
     """The Bayes error (8): the mean of loss(y, ŷ) on a fresh sample, where ŷ is the posterior mean of τ(λ).
 
+    For a non-centred activation, y and λ are measured from their common mean (App. F).
+
     Parameters
     ----------
     mmse
@@ -80,8 +82,6 @@ def generalisation_error(
         ``loss(y, y_hat)`` for an array y and a number ŷ. The default is the square loss.
     prediction
         τ, a function of an array. The default is E[y | λ], which with the square loss gives (9).
-
-    For a non-centred activation, y and λ are measured from their common mean (App. F).
     """
     check_model(model)
     if loss is None and prediction is None:

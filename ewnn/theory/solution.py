@@ -49,10 +49,14 @@ class Solution:
         r_K - q_K, the mean-square error on λ. Figure 1 plots this.
     generalisation_error
         The Bayes-optimal mean-square error on y, (9): mmse + Δ for Gaussian noise.
-    qw, qw_hat
-        The overlap q_W of the inner weights with the teacher's, and its conjugate: means over the units.
-    q2, q2_hat
-        The second-order overlap, which includes γ (E v)², and its conjugate.
+    qw
+        The overlap q_W of the inner weights with the teacher's, as a mean over the units.
+    qw_hat
+        Its conjugate, likewise.
+    q2
+        The second-order overlap, which includes γ (E v)².
+    q2_hat
+        Its conjugate.
     free_entropy
         Per sample, (85) or (98).
     mutual_information

@@ -57,3 +57,8 @@ def test_laws_as_people_write_them():
 def test_bad_laws(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+def test_the_books_word_for_a_prior_leads_to_its_name():
+    with pytest.raises(ValueError, match="called 'rademacher'"):
+        Prior.named("Binary")
