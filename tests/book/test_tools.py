@@ -1,11 +1,13 @@
 """The runner, the staging and the build's options."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 from bs4 import BeautifulSoup
 
-from book.tools import build, downloads, stage, vendor
+from book.tools import downloads, stage
 from book.tools.chapters import pages, parse_overrides
 from book.tools.downloads import plain_markdown
 
@@ -59,25 +61,38 @@ def test_downloads_are_in_plain_markdown():
     assert plain_markdown("{eq}`eq-replica-split`", {}) == "an equation of *The replica method*"
 
 
-def test_binder_buttons_follow_the_repository_url(notebooks, tmp_path, monkeypatch):
+def preview(name, notebooks, out, setting):
+    """Build one page after `setting`, a line of Python. Return the site and what the build printed.
+
+    It gets a process of its own: sphinx-external-toc inspects every live object, and trips over the dead
+    weak references that other tests leave behind.
+    """
+    code = f"from pathlib import Path; from book.tools import __main__, stage, vendor; import os; {setting}"
+    arguments = ["html", name, "--notebooks", notebooks, "--out", out]
+    command = [sys.executable, "-c", f"{code}; __main__.app()", *arguments]
+    done = subprocess.run(command, cwd=stage.ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return out / "html", done.stdout
+
+
+def test_binder_buttons_follow_the_repository_url(notebooks, tmp_path):
     def binder_links(url):
         config = (stage.ROOT / "_config.yml").read_text(encoding="utf-8")
         (tmp_path / "_config.yml").write_text(re.sub(r"(?m)^  url:.*", f'  url: "{url}"', config))
-        site = build.html(pages(["regime"]), notebooks, tmp_path, strict=False)
+        setting = f"stage.CONFIG = Path({str(tmp_path / '_config.yml')!r})"
+        site, _ = preview("regime", notebooks, tmp_path, setting)
         page = BeautifulSoup((site / "problem/regime.html").read_text(encoding="utf-8"), "html.parser")
         return [link["href"] for link in page.select('a[href*="mybinder"]')]
 
-    monkeypatch.setattr(stage, "CONFIG", tmp_path / "_config.yml")
     assert binder_links("") == []
     (link,) = binder_links("https://github.com/OWNER/NAME")
     assert "/gh/OWNER/NAME/main?urlpath=lab/tree/book/problem/regime.md" in link
 
 
-def test_without_npm_the_site_uses_cdns_and_says_so(notebooks, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(vendor, "VENDOR", tmp_path / "vendor")
-    monkeypatch.setenv("PATH", str(tmp_path))
-    site = build.html(pages(["index"]), notebooks, tmp_path, strict=False)
-    assert "npm is missing" in capsys.readouterr().out
+def test_without_npm_the_site_uses_cdns_and_says_so(notebooks, tmp_path):
+    setting = f"vendor.VENDOR = Path({str(tmp_path / 'vendor')!r}); os.environ['PATH'] = ''"
+    site, printed = preview("index", notebooks, tmp_path, setting)
+    assert "npm is missing" in printed
     page = BeautifulSoup((site / "index.html").read_text(encoding="utf-8"), "html.parser")
     remote = " ".join(script["src"] for script in page.select('script[src^="https://"]'))
     assert all(name in remote for name in ("mathjax", "require", "html-manager"))
