@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -60,14 +60,18 @@ def array(name: str, value: Any, *, low: float = -math.inf, high: float = math.i
     return values
 
 
-def choice(name: str, value: Any, options: Iterable[str]) -> str:
-    """Return the option that `value` names, whatever its letter case."""
+def choice(
+    name: str, value: Any, options: Iterable[str], *, synonyms: Mapping[str, str] | None = None
+) -> str:
+    """Return the option that `value` names, whatever its letter case. `synonyms` only improve the error."""
     options = list(options)
     key = value.strip().lower() if isinstance(value, str) else ""
     if key in options:
         return key
     nearest = difflib.get_close_matches(key, options, n=1)
     hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
+    if synonyms and key in synonyms:
+        hint = f" (it is called {synonyms[key]!r} here)"
     raise ValueError(f"unknown {name} {value!r}{hint}; choose from {', '.join(options)}")
 
 

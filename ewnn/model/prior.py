@@ -40,9 +40,7 @@ class Prior(Law):
     @staticmethod
     def named(value: Any) -> "Prior":
         """The prior that a name, a list of values or {value: probability} stands for."""
-        if isinstance(value, str) and value.strip().lower() == "binary":
-            raise ValueError(f"unknown prior {value!r}; weights of ±1 are called 'rademacher'")
-        return Prior._given(value) or _built_in(_checks.choice("prior", value, _PRIORS))
+        return Prior._given(value) or _built_in(_checks.choice("prior", value, _PRIORS, synonyms=_SYNONYMS))
 
     @cached_property
     def entropy(self) -> float:
@@ -163,6 +161,7 @@ def _ratio(snr: ArrayLike) -> np.ndarray:
     return snr
 
 
+_SYNONYMS = {"binary": "rademacher"}  # the book's word, which is spelt more like "ternary"
 _PRIORS = {
     "rademacher": lambda: Prior([-1, 1], name="rademacher"),
     "gaussian": GaussianPrior,

@@ -51,7 +51,7 @@ def test_laws_as_people_write_them():
         (lambda: Prior([-1, 1], [1.5, -0.5]), "from 0 to 1"),
         (lambda: Readout([np.nan]), "finite"),
         (lambda: Readout([]), "list of values"),
-        (lambda: Prior.named("laplace"), "choose from rademacher"),
+        (lambda: Prior.named("binary"), "choose from rademacher"),
     ],
 )
 def test_bad_laws(make, cause):
