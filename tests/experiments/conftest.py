@@ -1,8 +1,6 @@
 import pytest
 
 import ewnn
-from ewnn.experiments import runner
-from ewnn.experiments.methods import execute
 
 SMALL = """method = "gamp"
 seed = 3
@@ -29,17 +27,3 @@ def undisturbed(grid_file):
     """The folder of that experiment, run once by one worker with nothing in its way."""
     ewnn.run_experiment(grid_file, grid_file.with_suffix(""))
     return grid_file.with_suffix("")
-
-
-@pytest.fixture
-def computed(monkeypatch):
-    """The names of the runs that are computed. They run in this process, which saves starting a worker."""
-    names = []
-
-    def here(runs, traces, jobs):
-        for run in runs:
-            names.append(run.name)
-            yield run, execute(run, traces)
-
-    monkeypatch.setattr(runner, "on_this_machine", here)
-    return names
