@@ -1,7 +1,7 @@
 import pytest
 
 from ewnn.experiments import runner
-from ewnn.experiments.methods import execute
+from ewnn.experiments.execution import execute
 
 
 @pytest.fixture

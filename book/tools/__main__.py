@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from book.tools import BUILD, build, chapters, downloads
+from ewnn._system import cores
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
 
@@ -27,7 +28,7 @@ def run(
         list[str] | None, typer.Option("--parameter", "-p", help="name=value, for each chapter that has it.")
     ] = None,
     out: Notebooks = NOTEBOOKS,
-    jobs: Annotated[int, typer.Option(min=1, help="Chapters to run at once.")] = min(os.cpu_count() or 1, 8),
+    jobs: Annotated[int, typer.Option(min=1, help="Chapters to run at once.")] = min(cores(), 8),
 ) -> None:
     """Run chapters with papermill, and leave the executed notebooks. A failed check gives exit status 1."""
     pages = chapters.pages(names or ())

@@ -125,6 +125,7 @@ def run(chapters: Sequence[Page], overrides: dict[str, Any], out: Path, jobs: in
     out = out.resolve()
     out.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the chapters already fill the cores
+    os.environ["EWNN_QUIET"] = "1"  # nobody is waiting for these kernels, and a page must not show a notice
     if jobs == 1 or len(chapters) <= 1:
         yield from (run_chapter(chapter, overrides, out) for chapter in chapters)
         return

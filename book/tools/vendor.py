@@ -32,18 +32,29 @@ def fetch() -> bool:
     stamp = VENDOR / "packages.txt"
     wanted = "\n".join(PACKAGES)
     with FileLock(BUILD / "vendor.lock"):
-        if not (stamp.exists() and stamp.read_text() == wanted):
-            if not (npm := shutil.which("npm")):
-                print("npm is missing: the site will load MathJax and the widgets' scripts from CDNs.")
-                return False
+        if not (stamp.exists() and stamp.read_text(encoding="utf-8") == wanted):
             shutil.rmtree(VENDOR, ignore_errors=True)
-            for package, (folder, inside, patterns) in PACKAGES.items():
-                _unpack(npm, package, Path("package", inside), patterns, VENDOR / folder)
-            stamp.write_text(wanted)
+            if problem := _download():
+                shutil.rmtree(VENDOR, ignore_errors=True)
+                print(f"{problem}: the site will load MathJax and the widgets' scripts from CDNs.")
+                return False
+            stamp.write_text(wanted, encoding="utf-8")
         shutil.copy(
             Path(sys.prefix, "share/jupyter/nbextensions/anywidget/index.js"), VENDOR / "anywidget.js"
         )
     return True
+
+
+def _download() -> str | None:
+    """Fill `VENDOR`, or say why that cannot be done."""
+    if not (npm := shutil.which("npm")):
+        return "npm is missing"
+    for package, (folder, inside, patterns) in PACKAGES.items():
+        try:
+            _unpack(npm, package, Path("package", inside), patterns, VENDOR / folder)
+        except (subprocess.CalledProcessError, OSError, StopIteration, tarfile.TarError):
+            return f"npm failed to fetch {package}"
+    return None
 
 
 def _unpack(npm: str, package: str, inside: Path, patterns: list[str], target: Path) -> None:

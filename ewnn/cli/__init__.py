@@ -1,5 +1,6 @@
 """The `ewnn` command."""
 
+import warnings
 from typing import Annotated
 
 import typer
@@ -23,6 +24,7 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Print the 
 
 def main() -> None:
     """Run the command. Bad input ends it with one line that names the cause, and exit status 2."""
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"  # without our source line
     try:
         app(prog_name="ewnn")
     except (ValueError, OSError) as error:

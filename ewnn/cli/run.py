@@ -18,7 +18,7 @@ def run(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler's workers instead.")
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the runs and their memory.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check and count the runs.")] = False,
 ) -> None:
     """Run a grid of simulations. After any interruption, the same command carries on."""
     from ewnn.experiments import run_experiment
@@ -28,6 +28,8 @@ def run(
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", r"\d+ of \d+ runs failed")  # reported in full below
             runs = run_experiment(file, out, jobs=jobs, scheduler=scheduler, progress=True, dry_run=dry_run)
+    except ValueError:  # bad input, which a folder that cannot be written is too
+        raise
     except OSError as error:
         typer.echo(f"Stopped: {error}. Finished runs are kept, and the same command carries on.", err=True)
         raise typer.Exit(1) from error

@@ -1,83 +1,28 @@
 """The command ``ewnn solve``."""
 
-import json
-import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 import typer
 
 import ewnn
-from ewnn import _checks
-
-TABLE_COLUMNS = ("alpha", "phase", "mmse", "generalisation_error", "qw", "q2", "mutual_information")
-JSON_VERSION = 1
 
 
-def _alphas(text: str) -> np.ndarray:
+def _alphas(text: str) -> list[float]:
+    import numpy as np
+
     try:
         if ":" not in text:
-            return np.array([float(word) for word in text.split(",")])
+            return [float(word) for word in text.split(",")]
         start, stop, count = (*text.split(":"), "41") if text.count(":") == 1 else text.split(":")
         if 1 <= int(count) <= 10**6:
-            return np.linspace(float(start), float(stop), int(count)).round(14)
+            return np.linspace(float(start), float(stop), int(count)).round(14).tolist()
     except ValueError:
         pass
     raise ValueError(
         f"--alpha takes a number (1.5), a list (0.5,1,2) or START:STOP:COUNT (0:4:41), not {text!r}; "
         "COUNT is the number of values, from 1 to a million, and not a step"
     )
-
-
-def _table(model: ewnn.Model, alpha_sp: float, rows: list[dict[str, Any]]) -> str:
-    cells = [[f"{r[name]:.7g}" if name != "phase" else r[name] for name in TABLE_COLUMNS] for r in rows]
-    widths = [max(map(len, column)) for column in zip(TABLE_COLUMNS, *cells, strict=True)]
-    lines = ["  ".join(map(str.rjust, line, widths)) for line in [TABLE_COLUMNS, *cells]]
-    verdict = f"is at alpha_sp = {alpha_sp:.7g}" if alpha_sp < math.inf else "does not occur"
-    return "\n".join([repr(model), f"The specialisation transition {verdict}.", "", *lines])
-
-
-def _csv(rows: list[dict[str, Any]]) -> str:
-    return "\n".join(",".join(map(str, line)) for line in [rows[0], *(row.values() for row in rows)])
-
-
-def _json(model: ewnn.Model, theory: str, alpha_sp: float, d: int | None, rows: list[dict[str, Any]]) -> str:
-    def plain(fields: dict[str, Any]) -> dict[str, Any]:
-        # JSON has no infinity. This spelling is one that both float() and JavaScript's Number() read.
-        return {key: "Infinity" if v == math.inf else getattr(v, "name", v) for key, v in fields.items()}
-
-    head = {
-        "format_version": JSON_VERSION,
-        "model": plain(vars(model)),
-        "d": d,
-        "theory": theory,
-        "alpha_sp": alpha_sp,
-    }
-    return json.dumps(plain(head) | {"solutions": [plain(row) for row in rows]}, indent=2, allow_nan=False)
-
-
-def _draw(model: ewnn.Model, alpha_sp: float, solution: ewnn.Solution, path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    from ewnn import plots
-
-    plots.use_style()
-    figure = Figure()
-    ax = figure.subplots()
-    order = np.argsort(solution.alpha)
-    alpha, mmse, phases = solution.alpha[order], solution.mmse[order], solution.phase[order]
-    for phase in dict.fromkeys(phases):
-        here = phases == phase
-        ax.plot(alpha[here], mmse[here], ".-", markersize=3, color=plots.PHASE_COLOURS[phase], label=phase)
-    if alpha[0] <= alpha_sp <= alpha[-1]:
-        ax.axvline(
-            alpha_sp, color=plots.GREY, linewidth=0.8, label=rf"$\alpha_\mathrm{{sp}}$ = {alpha_sp:.4g}"
-        )
-    title = f"{model.activation}, γ = {model.gamma:g}, Δ = {model.delta:g}, {model.prior} weights"
-    ax.set(xlabel=plots.LABELS["alpha"], ylabel=plots.LABELS["mmse"], title=title)
-    ax.legend()
-    figure.savefig(path)
 
 
 def solve(
@@ -100,7 +45,10 @@ def solve(
     ] = None,
 ) -> None:
     """Solve the replica equations for one sample rate alpha, or for a range."""
-    format = _checks.choice("format", format, ("table", "csv", "json"))
+    from ewnn._checks import choice  # here, so that --help need not wait for NumPy and numba
+    from ewnn.cli.report import Report
+
+    format = choice("format", format, ("table", "csv", "json"))
     sigma = ewnn.Activation.named(activation)
     model = ewnn.Model(
         sigma.centred() if centred else sigma,
@@ -111,14 +59,9 @@ def solve(
         channel=channel,
     )
     solution = ewnn.solve(model, _alphas(alpha), phase=phase, d=d, theory=theory)
-    alpha_sp = ewnn.transition(model, theory=theory)
-    columns = {name: values.tolist() for name, values in vars(solution).items() if name != "Q"}
-    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    report = Report(model, theory.strip().lower(), d, solution)
     if plot is not None:
-        _draw(model, alpha_sp, solution, plot)
-    if format == "json":
-        typer.echo(_json(model, theory.strip().lower(), alpha_sp, d, rows))
-    elif format == "csv":
-        typer.echo(_csv(rows))
-    else:
-        typer.echo(_table(model, alpha_sp, rows))
+        report.draw(plot)
+    typer.echo({"table": report.table, "csv": report.csv, "json": report.json}[format]())
+    if format != "table" and report.caveat:
+        typer.echo(report.caveat, err=True)

@@ -5,33 +5,42 @@ Stored results are found by these names and were drawn from these seeds, so both
 
 import hashlib
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Any
 
+from ewnn.experiments.learners import LEARNERS, Learner, Table, from_function
+from ewnn.experiments.own import Fingerprint, own_name
 from ewnn.model import Activation, Model, Prior, Readout
 
-Table = dict[str, Any]
+Method = str | Table  # a learner's name, or {"own": name}
+Objects = Mapping[str, object]  # what each {"own": name} stands for
+
+# The columns that every results.csv has, before and after a learner's own.
+LEADING = ("status", "mmse", "estimator")
+TRAILING = ("seconds", "warning", "error", "version")
 
 
 @dataclass(frozen=True)
 class Run:
-    """One method on one data set. It holds plain values only, so it can travel to any worker."""
+    """One method on one data set. It holds all that a worker needs."""
 
-    method: str
+    method: Method
     seed: int
     model: Table
     d: int
     alpha: float
     instance: int
     options: Table  # only those that differ from the method's defaults
+    student: Table  # only the keys that differ from the teacher's model
+    objects: Objects = field(compare=False, repr=False)
 
     @cached_property
     def name(self) -> str:
+        student = [self.student] if self.student else []
         # The letter keeps a spreadsheet from reading a name as a number.
-        return "r" + self._digest(self.method, self.options)[:16]
+        return "r" + self._digest(self.method, self.options, *student)[:16]
 
     @property
     def data_seed(self) -> int:
@@ -45,49 +54,85 @@ class Run:
         key = [self.seed, self.model, self.d, self.alpha, self.instance, *purpose]
         return hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
 
+    @property
+    def belongings(self) -> set[str]:
+        """The keys of the user's own objects that it uses."""
+        settings = [("method", self.method), *self.model.items(), *self.student.items()]
+        return {f"{key} {own_name(value)}" for key, value in settings if own_name(value)}
+
+    def models(self) -> tuple[Model, Model]:
+        """The teacher's and the student's."""
+        return build_model(self.model, self.objects), build_model(self.model | self.student, self.objects)
+
     def __str__(self) -> str:
         settings = self.model | {"d": self.d, "alpha": self.alpha, "instance": self.instance} | self.options
-        return f"{self.method} with seed {self.seed}, " + ", ".join(f"{k} {v}" for k, v in settings.items())
+        settings |= {f"student's {key}": value for key, value in self.student.items()}
+        listed = ", ".join(f"{key} {own_name(value) or value}" for key, value in settings.items())
+        return f"{own_name(self.method) or self.method} with seed {self.seed}, {listed}"
 
 
 @dataclass(frozen=True)
 class Experiment:
     """A checked experiment file: a union of grids, in each of which every setting is a list of values."""
 
-    method: str
+    method: Method
     seed: int
     traces: bool
     case: list[Table]
-    defaults: Table  # of the method's options
+    fingerprints: dict[str, Fingerprint]
+    objects: Objects = field(compare=False, repr=False)
+
+    @cached_property
+    def learner(self) -> Learner:
+        return learner_for(self.method, self.objects)
 
     @cached_property
     def runs(self) -> dict[str, Run]:
         """Every run by name, instance by instance, so that a part of the work covers the whole grid."""
         runs = [
-            Run(self.method, self.seed, model, d, alpha, instance, self._changed(options))
+            Run(self.method, self.seed, model, d, alpha, instance, options, student, self.objects)
             for case in self.case
-            for model, options in product(combinations(case["model"]), combinations(case["options"]))
+            for model, student in pairs_of_models(case)
+            for options in (_changes(each, self.learner.defaults) for each in combinations(case["options"]))
             for d, alpha, instance in product(case["d"], case["alpha"], range(case["instances"]))
         ]
         return {run.name: run for run in sorted(runs, key=lambda run: run.instance)}
 
     def parameters(self, run: Run) -> Table:
         """The columns of results.csv that say which run a row is."""
-        values = {"run": run.name, "method": run.method, **run.model, "d": run.d, "alpha": run.alpha}
-        values |= {"instance": run.instance} | {
-            k: run.options.get(k, self.defaults[k]) for k in self._options
-        }
-        values |= {"data_seed": run.data_seed, "algorithm_seed": run.algorithm_seed}
-        return {key: json.dumps(v) if isinstance(v, dict) else v for key, v in values.items()}
+        student, options = run.model | run.student, self.learner.defaults | run.options
+        values = {"run": run.name, "method": run.method, **run.model}
+        values |= {f"student_{key}": student[key] for key in self._student_keys}
+        values |= {"d": run.d, "alpha": run.alpha, "instance": run.instance}
+        seeds = {"data_seed": run.data_seed, "algorithm_seed": run.algorithm_seed}
+        taken = {*values, *seeds, *LEADING, *TRAILING, *self.learner.columns}
+        values |= {f"option_{key}" if key in taken else key: options.get(key) for key in self._option_keys}
+        return {key: _cell(value) for key, value in (values | seeds).items()}
 
     @cached_property
-    def _options(self) -> list[str]:
-        # The estimator has a column among the measurements, which also shows what the default stood for.
-        given = {key for case in self.case for key in case["options"]} - {"estimator"}
-        return [key for key in self.defaults if key in given]
+    def parameter_columns(self) -> list[str]:
+        return list(self.parameters(next(iter(self.runs.values()))))
 
-    def _changed(self, options: Table) -> Table:
-        return {key: value for key, value in options.items() if value != self.defaults[key]}
+    @cached_property
+    def _student_keys(self) -> list[str]:
+        given = {key for case in self.case for key in case.get("student", {})}
+        return [key for key in self.case[0]["model"] if key in given]
+
+    @cached_property
+    def _option_keys(self) -> list[str]:
+        given = {key for case in self.case for key in case["options"]}
+        if own_name(self.method):
+            return sorted(given)
+        # The estimator has a column among the measurements, which also shows what the default stood for.
+        return [key for key in self.learner.defaults if key in given - {"estimator"}]
+
+
+def _cell(setting: object) -> object:
+    return own_name(setting) or (json.dumps(setting) if isinstance(setting, dict | list) else setting)
+
+
+def _changes(settings: Table, usual: Table) -> Table:
+    return {key: value for key, value in settings.items() if key not in usual or value != usual[key]}
 
 
 def combinations(axes: dict[str, list]) -> Iterator[Table]:
@@ -95,10 +140,30 @@ def combinations(axes: dict[str, list]) -> Iterator[Table]:
     return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
 
 
-def build_model(settings: Table) -> Model:
+def pairs_of_models(case: Table) -> Iterator[tuple[Table, Table]]:
+    """Each of a case's teachers, with each student's changes to it."""
+    for model, student in product(combinations(case["model"]), combinations(case.get("student", {}))):
+        own_noise = {"delta": None} if own_name(student.get("channel")) else {}
+        yield model, _changes(own_noise | student, model)
+
+
+def learner_for(method: Method, objects: Objects) -> Learner:
+    """The learner that a setting of ``method`` stands for."""
+    if isinstance(method, str):
+        return LEARNERS[method]
+    return from_function(method["own"], objects.get(f"method {method['own']}"))  # type: ignore[arg-type]
+
+
+def build_model(settings: Table, objects: Objects) -> Model:
     """The model that a ``[model]`` table describes, with its inline tables turned into ingredients."""
-    builders: Table = {"activation": _activation, "prior": Prior, "readout": Readout}
-    return Model(**{key: builders[key](**v) if isinstance(v, dict) else v for key, v in settings.items()})
+    builders: dict[str, Callable] = {"activation": _activation, "prior": Prior, "readout": Readout}
+    arguments = dict(settings)
+    for key, value in settings.items():
+        if name := own_name(value):
+            arguments[key] = objects[f"{key} {name}"]
+        elif isinstance(value, dict):
+            arguments[key] = builders[key](**value)
+    return Model(**arguments)
 
 
 def _activation(name: str | None = None, hermite: list | None = None, centred: bool = False) -> Activation:

@@ -8,109 +8,160 @@ import tomllib
 from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ewnn._checks import choice, flag, integer, number
-from ewnn.experiments.grid import Experiment, Table, build_model, combinations
-from ewnn.experiments.methods import METHODS, option_defaults
-from ewnn.model import Model
+from ewnn._checks import choice, flag, integer, number, shown
+from ewnn.experiments.grid import Experiment, Method, build_model, combinations, pairs_of_models
+from ewnn.experiments.learners import LEARNERS, Table
+from ewnn.experiments.own import Belongings, Fingerprint, own_name
+from ewnn.model.ingredient import Ingredient
 
 MAX_RUNS = 1_000_000
-CASE_KEYS = ["instances", "d", "alpha", "model", "options"]
+CASE_KEYS = ["instances", "d", "alpha", "model", "student", "options"]
 TOP_KEYS = ["method", "seed", "traces", "case", *CASE_KEYS]
 MODEL_KEYS = ["activation", "gamma", "delta", "prior", "readout", "channel"]
+MODEL_DEFAULTS: Table = {"prior": "rademacher", "readout": "ones", "channel": "gaussian"}
 LAW_KEYS = ["values", "probabilities"]
 INGREDIENT_KEYS = {"activation": ["name", "hermite", "centred"], "prior": LAW_KEYS, "readout": LAW_KEYS}
-HOMES = {key: "under [options]" for method in METHODS for key in option_defaults(method)}
-HOMES |= dict.fromkeys(MODEL_KEYS, "under [model]") | dict.fromkeys(
-    TOP_KEYS, "at the top, before any [heading]"
-)
+HOMES = {
+    **{key: "under [options]" for learner in LEARNERS.values() for key in learner.defaults},
+    **dict.fromkeys(MODEL_KEYS, "under [model]"),
+    **dict.fromkeys(TOP_KEYS, "at the top, before any [heading]"),
+}
 
 
-def read_experiment(source: str | PathLike | Mapping[str, Any]) -> Experiment:
+def read_experiment(source: str | PathLike | Mapping[str, object]) -> Experiment:
     """The experiment in a TOML file, or in a dictionary of the same shape."""
-    if isinstance(source, Mapping):
-        return _experiment(_plain(source, "the experiment"))
     try:
-        return read_experiment(tomllib.loads(Path(source).read_text(encoding="utf-8-sig")))
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{source} is not UTF-8 text; save it again as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        hint = 'use straight quotes, as in "relu", decimal points, as in 0.5, and ordinary spaces'
-        raise ValueError(f"{source} is not valid TOML: {error}; {hint}") from error
-    except OSError as error:
-        raise ValueError(f"cannot read the experiment file {source}: {error.strerror}") from error
-    except ValueError as error:
-        raise ValueError(f"{source}: {error}") from error
+        if isinstance(source, Mapping):
+            return _checked(source)
+        return _checked(tomllib.loads(Path(source).read_text(encoding="utf-8-sig")))
+    except RecursionError:
+        where = "the experiment" if isinstance(source, Mapping) else source
+        raise ValueError(f"{where} nests its lists or tables too deeply") from None
+    except (ValueError, OSError) as error:
+        if isinstance(source, Mapping):
+            raise
+        raise ValueError(_complaint(source, error)) from error
 
 
-def _experiment(table: Table) -> Experiment:
+def _complaint(path: str | PathLike, error: Exception) -> str:
+    match error:
+        case UnicodeDecodeError():
+            return f"{path} is not UTF-8 text; save it again as UTF-8"
+        case tomllib.TOMLDecodeError():
+            hint = 'use straight quotes, as in "relu", decimal points, as in 0.5, and ordinary spaces'
+            return f"{path} is not valid TOML: {error}; {hint}"
+        case OSError():
+            return f"cannot read the experiment file {path}: {error.strerror}"
+    return f"{path}: {error}"
+
+
+def read_recorded(settings: Table, fingerprints: dict[str, Fingerprint]) -> Experiment:
+    """The experiment that a folder records. It is for reading the results, so no model of it is built."""
+    return _experiment(settings, fingerprints, objects={})
+
+
+def _checked(source: Mapping[str, object]) -> Experiment:
+    own = Belongings()
+    experiment = _experiment(_plain_table(source, own), own.fingerprints, own.objects)
+    for case in experiment.case:
+        for model, student in pairs_of_models(case):
+            for settings in (model, model | student):
+                built = build_model(settings, own.objects)
+                built.sizes(min(case["d"]), 0)
+                built.sizes(max(case["d"]), max(case["alpha"]))
+        if name := own_name(experiment.method):
+            _check_call(name, own.objects[f"method {name}"], next(combinations(case["options"])))
+    return experiment
+
+
+def _check_call(name: str, function: object, options: Table) -> None:
+    try:
+        inspect.signature(function).bind("model", "data", seed=0, **options)  # type: ignore[arg-type]
+    except TypeError as error:
+        call = ", ".join(["model", "data", *(f"{key}=..." for key in ["seed", *options])])
+        raise ValueError(f"the method cannot be called as {name}({call}): {error}") from None
+
+
+def _experiment(table: Table, fingerprints: dict[str, Fingerprint], objects: dict[str, object]) -> Experiment:
     _check_keys(table, TOP_KEYS, "the experiment", required=["method"])
-    method = choice("method", table["method"], list(METHODS))
-    defaults = _plain(option_defaults(method), "options")
-    cases = [_case(table, case, defaults) for case in _axis("case", table.get("case", {}))]
-
+    method = table["method"] if own_name(table["method"]) else choice("method", table["method"], LEARNERS)
+    cases = [_case(table, case, method) for case in _axis("case", table.get("case", {}))]
     if (size := sum(_size(case) for case in cases)) > MAX_RUNS:
         raise ValueError(f"the grid has {size:,} runs; at most {MAX_RUNS:,} are allowed")
-    for case in cases:
-        for settings in combinations(case["model"]):
-            build_model(settings).sizes(min(case["d"]), 0)
-    seed = integer("seed", table.get("seed", 0), low=0)
-    return Experiment(method, seed, flag("traces", table.get("traces", False)), cases, defaults)
+    seed = integer("seed", table.get("seed", 0))
+    return Experiment(method, seed, flag("traces", table.get("traces", False)), cases, fingerprints, objects)
 
 
-def _case(top: Table, case: Table, defaults: Table) -> Table:
+def _case(top: Table, case: Table, method: Method) -> Table:
     """One grid: the top level's settings, overridden by those of a ``[[case]]``."""
     _check_keys(case, CASE_KEYS, "[[case]]")
-    signature = inspect.signature(Model).parameters
-    model = {key: _plain(p.default, key) for key, p in signature.items() if p.default not in (p.empty, None)}
-    options: Table = {}
-    for level in (top, case):
-        model |= _check_keys(level.get("model", {}), MODEL_KEYS, "[model]")
-        options |= _check_keys(level.get("options", {}), defaults, "[options]")
+
+    def merged(key: str, allowed: Collection[str] | None) -> Table:
+        general, particular = (_check_keys(level.get(key, {}), allowed, f"[{key}]") for level in (top, case))
+        return general | particular
+
+    model = MODEL_DEFAULTS | merged("model", MODEL_KEYS)
+    student = merged("student", MODEL_KEYS)
+    options = merged("options", LEARNERS[method].defaults if isinstance(method, str) else None)
+    if all(map(own_name, _axis("channel", model["channel"]))):
+        model.setdefault("delta", None)  # such a channel carries its own noise
     _check_keys(model, MODEL_KEYS, "[model]", required=["activation", "gamma", "delta"])
     case = _check_keys(top | case, TOP_KEYS, "the experiment", required=["d", "alpha"])
     return {
-        "instances": integer("instances", case.get("instances", 1), low=1),
+        "instances": integer("instances", case.get("instances", 1), low=1, high=1e15),
         "d": [integer("d", d, low=1) for d in _axis("d", case["d"])],
         "alpha": [number("alpha", alpha, low=0) for alpha in _axis("alpha", case["alpha"])],
-        "model": {key: [_ingredient(key, v) for v in _axis(key, model[key])] for key in MODEL_KEYS},
+        "model": _model_axes(model),
+        **({"student": _model_axes(student)} if student else {}),
         "options": {key: _axis(key, values) for key, values in options.items()},
     }
 
 
 def _size(case: Table) -> int:
-    axes = [case["d"], case["alpha"], *case["model"].values(), *case["options"].values()]
+    tables = [case["model"], case.get("student", {}), case["options"]]
+    axes = [case["d"], case["alpha"], *(axis for table in tables for axis in table.values())]
     return case["instances"] * math.prod(map(len, axes))
 
 
-def _ingredient(key: str, value: Any) -> Any:
-    if key in ("gamma", "delta"):
+def _model_axes(model: Table) -> Table:
+    return {
+        key: [_setting(key, value) for value in _axis(key, model[key])] for key in MODEL_KEYS if key in model
+    }
+
+
+def _setting(key: str, value: object) -> object:
+    if key == "gamma" or (key == "delta" and value is not None):
         return number(key, value, low=0)
-    if not isinstance(value, dict):
+    if not isinstance(value, dict) or own_name(value):
         return value
     if key not in INGREDIENT_KEYS:
-        raise ValueError(f"{key} must be a name, not {value}")
+        raise ValueError(f"{key} must be a name, not {shown(value)}")
     _check_keys(
         value, INGREDIENT_KEYS[key], f"{key}'s table", required=[] if key == "activation" else ["values"]
     )
-    value = {k: v for k, v in sorted(value.items()) if k != "centred" or flag(k, v)}
-    return value["name"] if list(value) == ["name"] else value
+    table = dict(sorted(value.items()))
+    if not flag("centred", table.get("centred", False)):
+        table.pop("centred", None)
+    return table["name"] if list(table) == ["name"] else table
 
 
-def _axis(key: str, value: Any) -> list:
+def _axis(key: str, value: object) -> list:
     if value == []:
         raise ValueError(f"{key} is an empty list; give it at least one value")
     return value if isinstance(value, list) else [value]
 
 
-def _check_keys(table: Any, allowed: Collection[str], where: str, *, required: Collection[str] = ()) -> Table:
+def _check_keys(
+    table: object, allowed: Collection[str] | None, where: str, *, required: Collection[str] = ()
+) -> Table:
+    """Return a table, which has every required key and only allowed ones. None allows any."""
     if not isinstance(table, dict):
-        raise ValueError(f"{where} must be a table of keys and values, not {table!r}")
+        raise ValueError(f"{where} must be a table of keys and values, not {shown(table)}")
     for key in table:
-        if key in allowed:
+        if allowed is None or key in allowed:
             continue
         if key in HOMES and HOMES[key] != f"under {where}":
             hint = f"it belongs {HOMES[key]}"
@@ -118,27 +169,42 @@ def _check_keys(table: Any, allowed: Collection[str], where: str, *, required: C
             hint = f"did you mean {close[0]!r}?"
         else:
             hint = f"the keys are {', '.join(allowed)}"
-        raise ValueError(f"unknown key {key!r} in {where}; {hint}")
+        raise ValueError(f"unknown key {shown(key)} in {where}; {hint}")
     if missing := [key for key in required if key not in table]:
         raise ValueError(f"{where} needs a value for {' and '.join(missing)}")
     return table
 
 
-def _plain(value: Any, key: str) -> Any:
-    """Plain data in one spelling: "ReLU" is "relu", 1.0 is 1, and 0.1 + 0.2 is 0.3."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if value is None or isinstance(value, int):
-        return value
-    if isinstance(value, str):
-        return value.strip().lower()
-    if isinstance(value, numbers.Real):
-        rounded = float(f"{float(value):.12g}")
-        return int(rounded) if rounded.is_integer() else rounded
-    if isinstance(value, Mapping):
-        return {str(k): _plain(v, k) for k, v in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain(v, key) for v in value]
-    raise ValueError(
-        f"{key} must hold only numbers, names, lists and tables, which can be stored, not {value!r}"
-    )
+def _plain_table(source: Mapping[str, object], own: Belongings) -> Table:
+    """Plain data in one spelling: "ReLU" is "relu", 1.0 is 1, and 0.1 + 0.2 is 0.3. Objects go to `own`."""
+
+    def plain(value: object, path: tuple[str, ...]) -> object:
+        key, is_option = path[-1], "options" in path
+        if isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
+        if value is None or isinstance(value, int):
+            return value
+        if isinstance(value, str):  # what a user's method makes of its options is not ours to know
+            return value if is_option and callable(source.get("method")) else value.strip().lower()
+        if isinstance(value, numbers.Real):
+            rounded = float(f"{float(value):.12g}")
+            return int(rounded) if rounded.is_integer() else rounded
+        if isinstance(value, Mapping):
+            if own_name(dict(value)) and not is_option:
+                raise ValueError(
+                    f"for {key}, something of your own can be given only from Python, as the object"
+                )
+            return {str(inner): plain(item, (*path, str(inner))) for inner, item in value.items()}
+        if isinstance(value, list | tuple | range):
+            if value[MAX_RUNS:]:
+                raise ValueError(f"{key} may hold at most {MAX_RUNS:,} values, not {shown(value)}")
+            return [plain(item, path) for item in value]
+        if path == ("method",) and callable(value):
+            return own.method(value)
+        if key in MODEL_KEYS and not is_option and (callable(value) or isinstance(value, Ingredient)):
+            return own.ingredient(key, value)
+        raise ValueError(
+            f"{key} must hold only numbers, names, lists and tables, which can be stored, not {shown(value)}"
+        )
+
+    return {str(key): plain(value, (str(key),)) for key, value in source.items()}

@@ -6,26 +6,28 @@ import warnings
 from collections.abc import Mapping
 from contextlib import closing
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ewnn._checks import flag, integer
-from ewnn._system import watched
+from ewnn._notices import in_terminal
+from ewnn.experiments.cluster import on_cluster
+from ewnn.experiments.execution import memory, rehearse
 from ewnn.experiments.grid import Experiment
-from ewnn.experiments.methods import memory
 from ewnn.experiments.reading import read_experiment
 from ewnn.experiments.store import Store, open_store
-from ewnn.experiments.workers import on_cluster, on_this_machine
+from ewnn.experiments.workers import on_this_machine
 
 if TYPE_CHECKING:
     import pandas as pd
+    from distributed import Client
 
 
 def run_experiment(
-    experiment: str | PathLike | Mapping[str, Any],
+    experiment: str | PathLike | Mapping[str, object],
     out: str | PathLike,
     *,
     jobs: int = 1,
-    scheduler: Any = None,
+    scheduler: str | Client | None = None,
     progress: bool | None = None,
     dry_run: bool = False,
 ) -> pd.DataFrame:
@@ -34,7 +36,8 @@ def run_experiment(
     Parameters
     ----------
     experiment : path or dict
-        A TOML experiment file, or a dictionary of the same shape.
+        A TOML experiment file, or a dictionary of the same shape. A dictionary may also hold named
+        ingredients of your own, and as its ``method`` a function ``(model, data, *, seed, **options)``.
     out : path
         The folder for ``results.csv``. One that holds a different experiment is refused.
     jobs : int
@@ -45,7 +48,7 @@ def run_experiment(
         Show progress and the time left. By default, only on a terminal.
     dry_run : bool
         Compute and write nothing. Return each run's parameters, its ``status`` ("ok" if it is stored, else
-        "pending") and an estimate of its ``memory`` in bytes.
+        "pending") and an estimate of its ``memory`` in bytes. Options that a run would refuse are refused.
 
     Returns
     -------
@@ -56,7 +59,7 @@ def run_experiment(
     from tqdm import tqdm
 
     jobs = integer("jobs", jobs, low=1)
-    progress = watched() if progress is None else flag("progress", progress)
+    progress = in_terminal() if progress is None else flag("progress", progress)
     grid = read_experiment(experiment)
     if flag("dry_run", dry_run):
         return _plan(grid, Store(out))
@@ -72,7 +75,7 @@ def run_experiment(
             initial=len(grid.runs) - len(runs),
             unit="run",
             smoothing=0,  # runs differ in cost, and only the mean over whole instances foretells the rest
-            mininterval=0.1 if watched() else 30,
+            mininterval=0.1 if in_terminal() else 30,
             miniters=1,
             disable=not progress,
         )
@@ -94,8 +97,11 @@ def _plan(grid: Experiment, store: Store) -> pd.DataFrame:
     import pandas as pd
 
     store.widest(grid)  # a folder that the real command would refuse is refused here too
+    pending = {name: run for name, run in grid.runs.items() if not store.finished(name, traces=grid.traces)}
+    smallest_last = sorted(pending.values(), key=lambda run: -run.alpha * run.d**2)
+    for run in {repr((run.model, run.student, run.options)): run for run in smallest_last}.values():
+        rehearse(run)
     return pd.DataFrame(
-        grid.parameters(run)
-        | {"status": "ok" if store.finished(name, traces=grid.traces) else "pending", "memory": memory(run)}
+        grid.parameters(run) | {"status": "pending" if name in pending else "ok", "memory": memory(run)}
         for name, run in grid.runs.items()
     )

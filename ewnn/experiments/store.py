@@ -6,9 +6,11 @@ results.csv. Every other file is written beside its place and then renamed, so i
 
 from __future__ import annotations
 
-import io
+import errno
 import json
+import tempfile
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
@@ -16,16 +18,19 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ewnn._system import append, replace
-from ewnn.experiments.grid import Experiment, Table
-from ewnn.experiments.reading import read_experiment
-from ewnn.experiments.table import TEXT, format_rows, parse_rows
+from ewnn._system import append, remove_drafts, replace
+from ewnn.experiments import record, table
+from ewnn.experiments.grid import Experiment
+from ewnn.experiments.learners import Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
 RECORD, RESULTS, JOURNAL, TRACES, LOCK = "experiment.json", "results.csv", ".journal", "traces", ".lock"
+
+
+class Unwritable(PermissionError, ValueError):
+    """A folder that cannot be written at all. That is bad input, unlike a disk that fills up on the way."""
 
 
 class Store:
@@ -33,22 +38,25 @@ class Store:
 
     def __init__(self, folder: str | PathLike) -> None:
         self.folder = Path(folder)
+        self.results = self.folder / RESULTS
         self.rows: dict[str, Table] = {}
-        self.recorded = self._read_record()
+        self.notes = table.Notes()
+        self.recorded = record.read(self.folder / RECORD)
         self._next_fold = 0.0
         if self.recorded is None:
-            if (self.folder / RESULTS).exists():
+            if self.results.exists():
                 raise ValueError(
                     f"{self.folder} has a {RESULTS} but no {RECORD} to say which experiment made it; "
                     "put that file back, or use another folder"
                 )
             return
         journal = self._read_journal()  # first, so that a fold by a running command cannot hide rows
-        if (self.folder / RESULTS).exists():
-            self.rows = parse_rows(self.folder / RESULTS, self.recorded)
-        self.rows |= journal
+        if self.results.exists():
+            self.rows, self.notes = table.parse(self.results, self.recorded)
+        self.rows |= {name: row for name, row in journal.items() if name in self.recorded.runs}
 
     def finished(self, name: str, *, traces: bool = False) -> bool:
+        """Whether a run is stored, with its trace if that is asked for."""
         done = self.rows.get(name, {}).get("status") == "ok"
         return done and (not traces or self.trace_path(name).exists())
 
@@ -56,31 +64,32 @@ class Store:
         return self.folder / TRACES / f"{name}.csv"
 
     def widest(self, experiment: Experiment) -> Experiment:
-        """What to record: the new experiment if it keeps every finished run, else the old if it covers it."""
-        strangers = [name for name in self.rows if self.finished(name) and name not in experiment.runs]
-        if self.recorded is None or not strangers:
+        """What the folder would record for this experiment. One that would lose anything is refused."""
+        if self.recorded is None:
             return experiment
-        if experiment.runs.keys() <= self.recorded.runs.keys():
-            return self.recorded
-        raise ValueError(
-            f"{self.folder} holds a different experiment: {len(strangers)} of its runs are not in this one, "
-            f"such as {self.recorded.runs[strangers[0]]}. Use another folder, or keep the old values in the "
-            "grid beside the new ones"
-        )
+        kept = [name for name in self.rows if self.finished(name) or any(self.notes.of(name))]
+        experiment = record.widest(self.folder / RECORD, self.recorded, experiment, kept)
+        ours = {*experiment.parameter_columns, *experiment.learner.columns}
+        if clash := ours & {heading.strip() for heading in self.notes.headings}:
+            raise ValueError(
+                f"{self.results} needs the heading {min(clash)!r} now; give your own column another"
+            )
+        return experiment
 
-    def record(self, experiment: Experiment) -> None:
+    def adopt(self, experiment: Experiment) -> None:
         """Make the folder this experiment's. Only failed runs can be left out by that."""
         experiment = self.widest(experiment)
-        self.rows = {name: row for name, row in self.rows.items() if name in experiment.runs}
-        if self.recorded is not None:
-            self.fold()
+        if dropped := self.rows.keys() - experiment.runs.keys():
+            self.rows = {name: row for name, row in self.rows.items() if name not in dropped}
+            if obstacle := self.fold():  # the table must never hold a run that the record lacks
+                raise ValueError(obstacle)
         if experiment != self.recorded:
-            settings = {key: getattr(experiment, key) for key in ("method", "seed", "traces", "case")}
-            record = {"format": FORMAT, "ewnn": version("ewnn"), "experiment": settings}
-            replace(self.folder / RECORD, f"{json.dumps(record, indent=1)}\n".encode())
-        self.recorded = experiment
+            record.write(self.folder / RECORD, experiment)
+            self.recorded = experiment
+            self._write_table()
 
     def add(self, name: str, row: Table, trace: str | None) -> None:
+        """Store a run's outcome."""
         if trace is not None:
             self.trace_path(name).parent.mkdir(exist_ok=True)
             replace(self.trace_path(name), trace.encode())
@@ -89,35 +98,32 @@ class Store:
         append(self.folder / JOURNAL, f"\n{json.dumps({name: row})}".encode())
         self.rows[name] = row
         if (start := time.monotonic()) > self._next_fold:
-            with suppress(PermissionError):  # on Windows, while a spreadsheet has the table open
-                self.fold()
+            self.fold()
             self._next_fold = start + 100 * (time.monotonic() - start)  # at most 1% of the time
 
-    def fold(self) -> None:
+    def fold(self) -> str | None:
+        """Move the journal's runs into the table. Return what is in the way, if they have to stay."""
         assert self.recorded is not None
-        replace(self.folder / RESULTS, format_rows(self.rows, self.recorded).encode())
+        if self.results.exists():
+            try:  # someone may have typed into it since it was read
+                _, self.notes = table.parse(self.results, self.recorded)
+            except (ValueError, PermissionError) as error:
+                return str(error)
+        return self._write_table()
+
+    def _write_table(self) -> str | None:
+        assert self.recorded is not None
+        text = table.format_rows(self.rows, self.notes, self.recorded)
+        try:
+            replace(self.results, text.encode(self.notes.encoding))
+        except PermissionError:
+            return f"{self.results} cannot be replaced; close it if another program has it open"
         (self.folder / JOURNAL).unlink(missing_ok=True)
+        return None
 
     def frame(self, experiment: Experiment) -> pd.DataFrame:
         """The rows of this experiment's runs."""
-        import pandas as pd
-
-        table = io.StringIO(format_rows(self.rows, experiment))
-        return pd.read_csv(table, dtype=dict.fromkeys(TEXT, str))
-
-    def _read_record(self) -> Experiment | None:
-        path = self.folder / RECORD
-        if not path.exists():
-            return None
-        try:
-            record = json.loads(path.read_bytes())
-            if record["format"] == FORMAT:
-                return read_experiment(dict(record["experiment"]))
-        except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(f"{path} is damaged ({error!r}); restore it, or use another folder") from error
-        raise ValueError(
-            f"{path} has format {record['format']!r}, and this ewnn reads {FORMAT}; upgrade ewnn"
-        )
+        return table.to_frame(self.rows, self.notes, experiment)
 
     def _read_journal(self) -> dict[str, Table]:
         rows: dict[str, Table] = {}
@@ -129,26 +135,42 @@ class Store:
 
 
 @contextmanager
-def open_store(folder: str | PathLike, experiment: Experiment) -> Iterator[Store]:
+def open_store(out: str | PathLike, experiment: Experiment) -> Iterator[Store]:
     """The folder, for this process alone to write. The system frees the lock when its holder dies."""
     from filelock import FileLock, Timeout
 
-    if Path(folder).is_file():
-        raise ValueError(f"out must be a folder, and {folder} is a file")
-    Path(folder).mkdir(parents=True, exist_ok=True)
+    folder = _writable_folder(Path(out))
     try:
-        lock = FileLock(Path(folder) / LOCK).acquire(blocking=False)
+        lock = FileLock(folder / LOCK).acquire(blocking=False)
     except Timeout:
         raise ValueError(
-            f"another command is writing to {folder}; wait for it, or use another folder"
+            f"another command is writing to {folder}; wait for it, or use another folder. If none is "
+            f"running, on this machine or another, remove {folder / LOCK}"
         ) from None
     with lock:
         store = Store(folder)
-        store.record(experiment)
+        store.adopt(experiment)
+        remove_drafts(folder)
+        remove_drafts(folder / TRACES)
         try:
             yield store
         finally:
-            store.fold()
+            if obstacle := store.fold():
+                kept = f"New runs are kept in {JOURNAL} beside it, and the next command puts them in"
+                warnings.warn(f"{obstacle}. {kept}", stacklevel=4)
+
+
+def _writable_folder(folder: Path) -> Path:
+    if folder.is_file():
+        raise ValueError(f"out must be a folder, and {folder} is a file")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise
+        raise Unwritable(f"cannot write to the folder {folder}: {error.strerror}") from error
+    return folder
 
 
 def _existing(folder: str | PathLike) -> tuple[Store, Experiment]:

@@ -1,28 +1,50 @@
 """results.csv as text: written for people and git, and read back even after a spreadsheet has saved it."""
 
+import codecs
 import csv
 import io
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ewnn._checks import number
-from ewnn.experiments.grid import Experiment, Table
+from ewnn._checks import number, shown
+from ewnn.experiments.grid import LEADING, TRAILING, Experiment
+from ewnn.experiments.learners import Table
 
-LEADING = ["status", "mmse", "estimator"]
-TRAILING = ["seconds", "warning", "error", "version"]
-COLUMNS = [*LEADING, *TRAILING]
-TEXT = ["run", "warning", "error", "version"]
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TEXT = ["run", "warning", "error", "version"]
+_RUN_NAME = "r[0-9a-f]{16}"
 
 
-def format_rows(rows: dict[str, Table], experiment: Experiment) -> str:
+@dataclass
+class Notes:
+    """What a user added to the table, exactly as typed: columns' headings, and their cells by run."""
+
+    headings: list[str] = field(default_factory=list)
+    cells: dict[str, list[str]] = field(default_factory=dict)
+    encoding: str = "utf-8"  # with a byte-order mark if it had one, by which Excel knows the encoding
+
+    def of(self, name: str) -> list[str]:
+        """A run's cell in each column."""
+        return self.cells.get(name, [""] * len(self.headings))
+
+
+# Writing
+
+
+def format_rows(rows: dict[str, Table], notes: Notes, experiment: Experiment) -> str:
     """The rows of the experiment's runs, in the grid's order whatever the order in which they ended."""
     table = [experiment.parameters(run) | rows[name] for name, run in experiment.runs.items() if name in rows]
-    parameters = list(experiment.parameters(next(iter(experiment.runs.values()))))
-    others = sorted({key for row in table for key in row} - {*parameters, *COLUMNS})
+    measured = sorted({key for row in table for key in row} & {*experiment.learner.columns})
+    columns = [*experiment.parameter_columns, *LEADING, *measured, *TRAILING]
     text = io.StringIO()
-    writer = csv.DictWriter(text, [*parameters, *LEADING, *others, *TRAILING], lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: _cell(value) for key, value in row.items()} for row in table)
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*map(_cell, columns), *notes.headings])
+    writer.writerows([*(_cell(row.get(key)) for key in columns), *notes.of(row["run"])] for row in table)
     return text.getvalue()
 
 
@@ -33,54 +55,111 @@ def _cell(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@")) else value
 
 
-def parse_rows(path: Path, experiment: Experiment) -> dict[str, Table]:
-    """Each run's measurements, by its name. Parameters are not read: the name and the experiment fix them."""
+def to_frame(rows: dict[str, Table], notes: Notes, experiment: Experiment) -> "pd.DataFrame":
+    """The same rows in pandas. A user's column is text, unless its values would be spelt the same."""
+    import pandas as pd
+
+    text = format_rows(rows, notes, experiment)
+    headings = pd.read_csv(io.StringIO(text), nrows=0).columns  # pandas names the blank and the repeated ones
+    theirs = headings[len(headings) - len(notes.headings) :]
+    as_typed = dict.fromkeys(theirs, str)
+    frame = pd.read_csv(io.StringIO(text), dtype=dict.fromkeys(_TEXT, str), converters=as_typed)
+    for heading in theirs:
+        cells = frame[heading].tolist()
+        values = [_value(cell) for cell in cells]
+        lossless = all(
+            not isinstance(v, str) and str(v) == c for v, c in zip(values, cells, strict=True) if c
+        )
+        frame[heading] = [float("nan") if each == "" else each for each in (values if lossless else cells)]
+    return frame
+
+
+# Reading
+
+
+def parse(path: Path, experiment: Experiment) -> tuple[dict[str, Table], Notes]:
+    """Each run's measurements, and the user's notes. Parameters are not read: a run's name fixes them."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f'{path} is not UTF-8 text; save it again as "CSV UTF-8"') from error
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    header = [key.strip() for key in next(reader, [])]
-    if missing := [key for key in ["run", *COLUMNS] if key not in header]:
+    lines = _lines(path, text)
+    _, header = next(lines, (1, []))
+    ours = _our_columns(path, header, experiment)
+
+    rows: dict[str, Table] = {}
+    typed: dict[str, list[str]] = {}
+    for line, cells in lines:
+        try:
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise ValueError(f"it has {len(cells)} cells, and the header has {len(header)}")
+            cells += [""] * (len(header) - len(cells))
+            name, row = _parse_row({key: cells[i].strip() for key, i in ours.items()}, experiment)
+            notes = [cell for i, cell in enumerate(cells[: len(header)]) if i not in ours.values()]
+            if rows.setdefault(name, row) != row or typed.setdefault(name, notes) != notes:
+                raise ValueError(f"run {name} is there twice, with different cells")
+        except ValueError as error:
+            advice = "mend that line, or delete it and run the experiment again"
+            raise ValueError(f"{path}, line {line}: {error}; {advice}") from error
+
+    headings = [heading for i, heading in enumerate(header) if i not in ours.values()]
+    used = [i for i, heading in enumerate(headings) if heading or any(notes[i] for notes in typed.values())]
+    cells_by_run = {name: [notes[i] for i in used] for name, notes in typed.items()}
+    encoding = "utf-8-sig" if path.read_bytes().startswith(codecs.BOM_UTF8) else "utf-8"
+    return rows, Notes([headings[i] for i in used], cells_by_run, encoding)
+
+
+def _lines(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with the number of the line on which it begins."""
+    first_line = text.partition("\n")[0]
+    delimiter = max(",;\t", key=first_line.count)
+    padded = first_line.count(f"{delimiter} ") > first_line.count(delimiter) / 2
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=padded, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            later_lines = (part for cell in cells for part in cell.split("\n")[1:])
+            if any(re.search(_RUN_NAME, part) and part.count(delimiter) > 8 for part in later_lines):
+                raise csv.Error("a quotation runs on through other rows")
+            if any(cell.strip() for cell in cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        advice = "Look for a quote that is not closed, or a cell that is very long"
+        raise ValueError(f"{path}, line {line}: it cannot be read as CSV ({error}). {advice}") from error
+
+
+def _our_columns(path: Path, header: list[str], experiment: Experiment) -> dict[str, int]:
+    """Where each of ewnn's own columns is."""
+    headings = [heading.strip() for heading in header]
+    if missing := [key for key in ("run", *LEADING, *TRAILING) if key not in headings]:
         raise ValueError(
             f"{path} has no column {missing[0]!r} in its first line, which must be ewnn's header"
         )
-
-    rows: dict[str, Table] = {}
-    for cells in filter(any, ([cell.strip() for cell in line] for line in reader)):
-        try:
-            name, row = _parse_row(header, cells, experiment)
-            if rows.setdefault(name, row) != row:
-                raise ValueError(f"run {name} is there twice, with different results")
-        except ValueError as error:
-            advice = "mend that line, or delete it and run the experiment again"
-            raise ValueError(f"{path}, line {reader.line_num}: {error}; {advice}") from error
-    return rows
+    known = (*experiment.parameter_columns, *LEADING, *experiment.learner.columns, *TRAILING)
+    if repeated := [key for key in known if headings.count(key) > 1]:
+        raise ValueError(f"{path} has two columns headed {repeated[0]!r}; give your own another heading")
+    return {key: headings.index(key) for key in known if key in headings}
 
 
-def _parse_row(header: list[str], cells: list[str], experiment: Experiment) -> tuple[str, Table]:
-    if any(cells[len(header) :]):
-        raise ValueError(f"it has {len(cells)} cells, and the header has {len(header)}")
-    row: Table = {key: cell for key, cell in zip(header, cells, strict=False) if key and cell}
-    if (name := row.get("run", "")) not in experiment.runs:
-        raise ValueError(f"{name!r} is not a run of the experiment recorded beside it")
-    if "version" not in row:
+def _parse_row(cells: dict[str, str], experiment: Experiment) -> tuple[str, Table]:
+    if (name := cells["run"]) not in experiment.runs:
+        raise ValueError(f"{shown(name)} is not a run of the experiment recorded beside it")
+    if not cells["version"]:
         raise ValueError("it ends early, with no version")
-    parameters = experiment.parameters(experiment.runs[name])
-    row = {key: cell if key in TEXT else _value(cell) for key, cell in row.items() if key not in parameters}
+    measured = {key: cell for key, cell in cells.items() if cell and key not in experiment.parameter_columns}
+    row = {key: cell if key in _TEXT else _value(cell) for key, cell in measured.items()}
     if row.get("status") not in ("ok", "failed"):
-        raise ValueError(f"status must be ok or failed, not {row.get('status')!r}")
+        raise ValueError(f"status must be ok or failed, not {shown(row.get('status'))}")
     if row["status"] == "ok":
         number("mmse", row.get("mmse", ""))
     return name, row
 
 
 def _value(cell: str) -> object:
-    # No measurement is written with thousands' separators, so a single comma is a decimal one.
-    if re.fullmatch(r"[-+]?\d+", cell):
+    if re.fullmatch(r"[-+]?\d{1,18}", cell):
         return int(cell)
-    try:
+    try:  # no measurement is written with thousands' separators, so a single comma is a decimal one
         return float(cell.replace(",", "."))
     except ValueError:
         return {"true": True, "false": False}.get(cell.lower(), cell)

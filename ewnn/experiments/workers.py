@@ -1,4 +1,4 @@
-"""Where runs are computed: in processes on this machine, or on a Dask cluster. Workers write no files."""
+"""Compute runs in processes on this machine. Workers write no files."""
 
 import os
 import threading
@@ -6,11 +6,9 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import ExitStack
-from typing import Any
 
+from ewnn.experiments.execution import Outcome, execute, failure
 from ewnn.experiments.grid import Run
-from ewnn.experiments.methods import Outcome, execute, failure
 
 Outcomes = Generator[tuple[Run, Outcome], None, None]
 ATTEMPTS = 2  # a run that kills two workers is itself to blame
@@ -22,8 +20,8 @@ def on_this_machine(runs: Iterable[Run], traces: bool, jobs: int) -> Outcomes:
     from joblib.externals.loky import ProcessPoolExecutor
 
     waiting = deque((run, 1) for run in runs)
-    idle: list[Any] = []
-    busy: dict[Future, tuple[Any, Run, int]] = {}
+    idle: list[ProcessPoolExecutor] = []
+    busy: dict[Future, tuple[ProcessPoolExecutor, Run, int]] = {}
     try:
         while waiting or busy:
             while waiting and len(busy) < jobs:
@@ -39,9 +37,11 @@ def on_this_machine(runs: Iterable[Run], traces: bool, jobs: int) -> Outcomes:
                 busy[future] = (pool, *waiting.popleft())
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
                 pool, run, attempt = busy.pop(future)
-                if future.exception() is None:
+                error = future.exception()
+                if not isinstance(error, BrokenExecutor):
                     idle.append(pool)
-                    yield run, future.result()
+                    # An error here is from sending a user's own object to the worker.
+                    yield run, failure(error.__cause__ or error) if error else future.result()
                 elif attempt < ATTEMPTS:
                     waiting.appendleft((run, attempt + 1))
                 else:
@@ -64,27 +64,3 @@ def _follow(parent: int) -> None:
 
     born_to = os.getppid()
     threading.Thread(target=watch, args=(psutil.Process(parent),), daemon=True).start()
-
-
-def on_cluster(runs: Iterable[Run], traces: bool, scheduler: Any) -> Outcomes:
-    """Yield each run's outcome as it ends. Dask itself hands a dead worker's runs to another."""
-    try:
-        from distributed import Client, KilledWorker, as_completed
-    except ImportError as error:
-        raise ValueError("scheduler needs Dask: install ewnn with its extra 'cluster'") from error
-
-    with ExitStack() as stack:
-        client = scheduler if isinstance(scheduler, Client) else None
-        client = client or stack.enter_context(Client(scheduler, set_as_default=False))
-        runs = list(runs)
-        pending = dict(zip(client.map(execute, runs, traces=traces, pure=False), runs, strict=True))
-        stack.callback(lambda: pending and client.status == "running" and client.cancel(list(pending)))
-        for future in as_completed(pending, loop=client.loop):
-            run = pending.pop(future)
-            if future.status in ("cancelled", "lost"):
-                raise ConnectionError(f"the scheduler {scheduler} was lost")
-            try:
-                outcome = future.result()
-            except KilledWorker as error:
-                outcome = failure(error)
-            yield run, outcome

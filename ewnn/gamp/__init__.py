@@ -1,1 +1,1 @@
-"""GAMP-RIE (App. G): message passing that reaches the error of the universal phase."""
+"""GAMP-RIE (App. G): message passing that reaches the error of the universal phase. Start from steps.py."""

@@ -1,66 +1,33 @@
-"""GAMP-RIE as an estimator, with scikit-learn's conventions."""
+"""GAMP-RIE as an estimator that scikit-learn can use. ewnn itself does not need scikit-learn."""
 
+import dataclasses
+import sys
 import warnings
-from collections.abc import Iterator
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ewnn import _checks
-from ewnn.gamp.iteration import Iterate, added_noise, iterates, log_loss
-from ewnn.gamp.quadratic import Quadratic, error_against, weighted_sums
+from ewnn.gamp import fitting
+from ewnn.gamp.quadratic import Quadratic, error_against
 from ewnn.model import Data, Model, Network, check_model
-from ewnn.model.data import Seed, generator, inputs
+from ewnn.model.data import Seed, check_data, generator, inputs
+from ewnn.model.outputs import warn_if_tails_decide
 
 if TYPE_CHECKING:
     import pandas as pd
+    from sklearn.utils import Tags
 
-_DRAWS = 1000  # of the linear term's posterior; their noise adds 0.1% to its error
-
-
-def _second_moments(X: np.ndarray) -> np.ndarray:
-    """X^T X, with a warning if it is far from n times the identity or the columns are not centred."""
-    n, d = X.shape
-    total, excess = weighted_sums(X, np.ones(n))
-    offset, distortion = np.mean((total / n) ** 2), np.sum((excess / n) ** 2) / d
-    chance = 1 + 30 / d  # sampling alone gives 1/n and (d + 1)/n on average
-    if not (offset < 0.02 + 2 * chance / n and distortion < 0.05 + 3 * chance * (d + 1) / n):
-        warnings.warn(
-            "X is not standardised: GAMP-RIE assumes uncorrelated columns of mean 0 and variance 1, but "
-            f"their means have size {np.sqrt(offset):.2g}, and a row of X^T X/n is off the identity's by "
-            f"{np.sqrt(distortion):.2g}. Centre and whiten X first",
-            stacklevel=3,
-        )
-    return excess + n * np.eye(d)
-
-
-def _mean_alone(model: Model, data: Data) -> Iterate:
-    """The predictor that ignores X."""
-    bias, noise = added_noise(model.channel)
-    b = float(data.y.mean() - bias) if model.channel.additive else 0.0
-    variance = max(model.r_K, data.y.var() - noise)
-    predictor = Quadratic(model.activation, b, np.zeros(data.d), np.zeros((data.d, data.d)))
-    return Iterate(predictor, variance, log_loss(model.channel, data.y, np.full(data.n, b), variance))
-
-
-def _sample_linear_term(model: Model, data: Data, gram: np.ndarray, seed: Seed) -> tuple[np.ndarray, float]:
-    """The mean of draws of s from the posterior of the linear model (116), and their variance."""
-    sigma, d = model.activation, data.d
-    noise = float(model.channel.moments(0.0, sigma.nu - sigma.mu0**2 - sigma.mu1**2)[1])
-    noise = max(noise, 1e-5 * model.r_K)  # float32 sums resolve no less
-    spectrum, axes = np.linalg.eigh(gram)
-    precision = 1 + sigma.mu1**2 * np.maximum(spectrum, 0) / (d * noise)
-    field = sigma.mu1 * weighted_sums(data.X, data.y - data.y.mean(), second=False)[0] / (np.sqrt(d) * noise)
-    draws = (field @ axes + np.sqrt(precision) * generator(seed).standard_normal((_DRAWS, d))) / precision
-    return axes @ draws.mean(axis=0), float(draws.var(axis=0).mean())
+_PARAMETERS = ("model", "linear", "tol", "max_iter", "damping", "seed")
+_MODEL_PARAMETERS = tuple(f"model__{field.name}" for field in dataclasses.fields(Model))
 
 
 class GampRie:
     """Learn the teacher's constant, linear and quadratic terms by message passing (App. G).
 
-    For large d its test error is that of the universal phase. The inputs must be close to standard normal.
+    For large d its test error is that of the universal phase. The inputs must be close to standard normal,
+    and the labels on the model's scale; `fit` warns if they are not.
 
     Parameters
     ----------
@@ -81,13 +48,14 @@ class GampRie:
     Attributes
     ----------
     b_ : float
-        The estimate of lambda's mean.
+        The estimate of λ's mean.
     s_ : ndarray of shape (d,)
-        The estimate of W^T v/sqrt(k).
+        The estimate of S_1 = Wᵀv/√k.
     S_ : ndarray of shape (d, d)
-        The estimate of W^T diag(v) W/sqrt(kd).
+        The estimate of S = Wᵀ diag(v) W/√(kd).
     variance_ : float
-        The posterior variance of lambda at a new input, which is the fit's own estimate of its error.
+        The posterior variance of λ at a new input, which is the fit's own estimate of its error. It
+        includes the error of `b_`.
     converged_ : bool
         Whether the iteration met `tol`. If not, `fit` has warned.
     n_iter_ : int
@@ -95,7 +63,7 @@ class GampRie:
     n_features_in_ : int
         The input dimension d.
     classes_ : ndarray or None
-        The channel's labels, if they are finitely many.
+        The labels, if they are finitely many. A channel with two takes any two, in ascending order.
     """
 
     def __init__(
@@ -108,84 +76,101 @@ class GampRie:
         damping: float = 0.3,
         seed: Seed = None,
     ) -> None:
-        check_model(model)
-        _checks.number("gamma", model.gamma, low=0.01, high=100)
-        generator(seed)  # refuses a bad one now
-        self.model, self.seed = model, seed
-        self.linear = _checks.choice("linear", linear, ["joint", "monte_carlo"])
-        self.tol = _checks.number("tol", tol, low=0, high=1)
-        self.max_iter = _checks.integer("max_iter", max_iter, low=1)
-        self.damping = _checks.number("damping", damping, low=0, high=0.95)
-        if self.linear == "monte_carlo" and not model.channel.additive:
+        # Stored as they were given, which scikit-learn's `clone` insists on.
+        self.model = model
+        self.linear = linear
+        self.tol = tol
+        self.max_iter = max_iter
+        self.damping = damping
+        self.seed = seed
+        self._checked_options()
+
+    def _checked_options(self) -> dict[str, Any]:
+        check_model(self.model)
+        _checks.number("gamma", self.model.gamma, low=0.01, high=100)
+        generator(self.seed)  # refuses a bad one
+        linear = _checks.choice("linear", self.linear, ["joint", "monte_carlo"])
+        if linear == "monte_carlo" and not self.model.channel.additive:
             raise ValueError(
-                f"linear='monte_carlo' subtracts the linear term from y, which the {model.channel.name} "
+                f"linear='monte_carlo' subtracts the linear term from y, which the {self.model.channel.name} "
                 "channel does not allow, as it is not additive; use linear='joint'"
             )
+        return {
+            "linear": linear,
+            "tol": _checks.number("tol", self.tol, low=0, high=1),
+            "max_iter": _checks.integer("max_iter", self.max_iter, low=1),
+            "damping": _checks.number("damping", self.damping, low=0, high=0.95),
+            "seed": self.seed,
+        }
 
     def __repr__(self) -> str:
         return f"GampRie({', '.join(f'{key}={value!r}' for key, value in self.get_params().items())})"
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments."""
-        return {key: getattr(self, key) for key in ("model", "linear", "tol", "max_iter", "damping", "seed")}
+        return {key: getattr(self, key) for key in _PARAMETERS}
 
     def set_params(self, **changes: Any) -> Self:
-        """Change some of the constructor's arguments, and forget any fit."""
-        params = self.get_params()
-        params |= {_checks.choice("parameter", key, params): value for key, value in changes.items()}
-        self.__dict__ = vars(GampRie(**params))
+        """Change arguments of the constructor, or the model's as in ``model__gamma``. Forget any fit."""
+        params, of_model = self.get_params(), {}
+        for key, value in changes.items():
+            key = _checks.choice("parameter", key, _PARAMETERS + _MODEL_PARAMETERS)
+            if key in _PARAMETERS:
+                params[key] = value
+            else:
+                of_model[key.removeprefix("model__")] = value
+        if of_model:
+            check_model(params["model"])
+            params["model"] = params["model"].replace(**of_model)
+        fresh = GampRie(**params)  # a refusal leaves this one as it was
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_history"]:
+            delattr(self, name)
+        vars(self).update(vars(fresh))
         return self
+
+    def __sklearn_tags__(self) -> "Tags":
+        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
+
+        # On data that are not from the model, as in scikit-learn's own checks, the score can be poor.
+        if self.model.channel.labels is None:
+            return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags(poor_score=True))
+        tags = ClassifierTags(poor_score=True, multi_class=self.model.channel.labels.size > 2)
+        return Tags("classifier", TargetTags(required=True), classifier_tags=tags)
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, teacher: Network | None = None) -> Self:
         """Fit to inputs of shape (n, d) and their labels. A `teacher` only adds its errors to `history_`."""
-        if not isinstance(teacher, Network | None):
-            raise ValueError(f"teacher must be a Network, not {teacher!r}")
-        data, model = Data(X, y, teacher), self.model  # type: ignore[arg-type]
-        if data.n == 0:
-            raise ValueError(f"X must have at least one row, but has shape {data.X.shape}")
-        model.channel.check_labels(data.y)
-        error = None if teacher is None else error_against(teacher)
+        options = self._checked_options()
+        if y is None:
+            raise ValueError("GampRie requires y to be passed, but the target y is None")
+        classes = _classes(self.model, y)
+        data = Data(X, _as_channels_labels(self.model, classes, y), teacher)
+        check_data(self.model, data)
+        _checks.require_memory(
+            12 * 8 * data.d**2, f"GAMP-RIE with d = {data.d:,}", remedy="use fewer columns"
+        )
         with np.errstate(all="ignore"):  # wild data may overflow; the loss then rejects the iterate
-            fallback, gram = _mean_alone(model, data), _second_moments(data.X)
-            if self.linear == "joint":
-                sequence = iterates(model, data.X, data.y, damping=self.damping)
-            else:
-                sequence = self._algorithm_1(data, gram, fallback.predictor.b)
-            history, best, converged = [], fallback, False
-            for iterate in islice(sequence, self.max_iter + 1):
-                history.append(iterate._asdict() | ({"mmse": error(iterate.predictor)} if error else {}))
-                del history[-1]["predictor"]
-                converged = iterate.residual <= self.tol
-                # A fixed point is kept unless the mean beats it by more than the noise of the losses.
-                if iterate.loss <= (fallback.loss + 2 / np.sqrt(data.n) if converged else best.loss):
-                    best = iterate
-                if converged:
-                    break
-        self.converged_, self.n_iter_ = converged and best is iterate, max(len(history) - 1, 0)
-        self.n_features_in_, self.classes_, self._history = data.d, model.channel.labels, history
-        (_, self.b_, self.s_, self.S_), self.variance_ = best.predictor, best.variance
-        if not self.converged_:
-            warnings.warn(
-                f"GAMP-RIE did not converge in {self.n_iter_} iterations to a good fit, and keeps "
-                + ("the mean, which no iterate beat" if best is fallback else "its best iterate")
-                + ". Check that the model suits the data, or raise max_iter",
-                _checks.ConvergenceWarning,
-                stacklevel=2,
-            )
+            kept, history, failure = fitting.fit(self.model, data, **options)
+
+        _, self.b_, self.s_, self.S_ = kept.predictor
+        self.variance_ = kept.variance
+        self.converged_ = failure is None
+        self.n_iter_ = max(len(history) - 1, 0)
+        self.n_features_in_ = data.d
+        self.classes_ = classes
+        self._history = history
+        vars(self).pop("feature_names_in_", None)
+        if (names := _column_names(X)) is not None:
+            self.feature_names_in_ = names
+        if failure:
+            advice = "Check that the model suits the data, or raise max_iter"
+            warnings.warn(f"GAMP-RIE {failure}. {advice}", _checks.ConvergenceWarning, stacklevel=2)
         return self
 
-    def _algorithm_1(self, data: Data, gram: np.ndarray, b: float) -> Iterator[Iterate]:
-        """Subtract the mean and a sampled linear term, and learn S from what is left."""
-        sigma = self.model.activation
-        s, m1 = _sample_linear_term(self.model, data, gram, self.seed)
-        rest = data.y - Quadratic(sigma, b, s, np.zeros_like(gram))(data.X)
-        for iterate in iterates(self.model, data.X, rest, damping=self.damping, quadratic_only=True):
-            predictor = iterate.predictor._replace(b=b, s=s)
-            yield iterate._replace(predictor=predictor, variance=iterate.variance + sigma.mu1**2 * m1)
-
-    def _fitted(self) -> Quadratic:
+    def _predictor(self) -> Quadratic:
         if not hasattr(self, "S_"):
-            raise ValueError("this GampRie is not fitted yet; call fit(X, y) first")
+            # scikit-learn's own error is a ValueError too.
+            error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", ValueError)
+            raise error("this GampRie is not fitted yet; call fit(X, y) first")
         return Quadratic(self.model.activation, self.b_, self.s_, self.S_)
 
     @property
@@ -203,39 +188,85 @@ class GampRie:
         return pd.DataFrame(self._history).rename_axis("iteration").reset_index()
 
     def predict_latent(self, X: ArrayLike) -> np.ndarray:
-        """The posterior mean of lambda at each row of X, (120)."""
-        predictor, X = self._fitted(), inputs(X, d=self._fitted().s.size)
-        return predictor(X, np.float64)
+        """The posterior mean of λ at each row of X, (120)."""
+        predictor = self._predictor()
+        names, known = _column_names(X), getattr(self, "feature_names_in_", None)
+        if names is not None and known is not None and list(names) != list(known):
+            raise ValueError(
+                f"X must have the columns that fit was given, in order: {_checks.shown(list(known))}"
+            )
+        return predictor(inputs(X, d=self.n_features_in_, reader="GampRie"), np.float64)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The most probable label, or the mean of y if it is continuous."""
-        return self.model.channel.predict(self.predict_latent(X), self.variance_)
+        lam = self.predict_latent(X)
+        if self.classes_ is None:
+            return self.model.channel.predict(lam, self.variance_)
+        return self.classes_[np.argmax(self._probabilities(lam), axis=1)]
 
     def predict_variance(self, X: ArrayLike) -> np.ndarray:
-        """The predictive variance of y, the channel's noise included."""
+        """The predictive variance of y, with the channel's noise and in the channel's own labels."""
         return self.model.channel.moments(self.predict_latent(X), self.variance_)[1]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The probability of each label by (119), with a column for each of `classes_`."""
-        lam, channel = self.predict_latent(X), self.model.channel
-        if channel.labels is None:
-            raise ValueError(f"the {channel.name} channel has no classes; use predict and predict_variance")
-        return np.column_stack([channel.evidence(label, lam, self.variance_) for label in channel.labels])
+        return self._probabilities(self.predict_latent(X))
+
+    def _probabilities(self, lam: np.ndarray) -> np.ndarray:
+        channel = self.model.channel
+        return np.column_stack([channel.evidence(label, lam, self.variance_) for label in channel.classes()])
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """The share of right labels, or R^2 if y is continuous."""
-        data = Data(X, y)  # type: ignore[arg-type]
-        self.model.channel.check_labels(data.y)
-        mistakes = self.predict(data.X) - data.y
+        """The share of right labels, or R² if y is continuous."""
+        predicted = self.predict(X)
+        data = Data(X, _as_channels_labels(self.model, self.classes_, y))
         if self.classes_ is not None:
-            return float(np.mean(mistakes == 0))
+            return float(np.mean(_as_channels_labels(self.model, self.classes_, predicted) == data.y))
         if np.unique(data.y).size < 2:
             raise ValueError("R^2 is undefined unless y takes at least two values")
-        return float(1 - np.mean(mistakes**2) / data.y.var())
+        return float(1 - np.mean((predicted - data.y) ** 2) / data.y.var())
 
     def mmse(self, teacher: Network) -> float:
-        """The exact mean-square error on lambda over standard normal inputs, with no test set."""
-        predictor = self._fitted()
-        if not isinstance(teacher, Network) or teacher.W.shape[1] != self.n_features_in_:
-            raise ValueError(f"teacher must be a Network with d = {self.n_features_in_}, not {teacher!r}")
-        return error_against(teacher)(predictor)
+        """The exact mean-square error on λ over standard normal inputs, with no test set."""
+        predictor, d = self._predictor(), self.n_features_in_
+        if not isinstance(teacher, Network) or teacher.W.shape[1] != d:
+            raise ValueError(f"teacher must be a Network with d = {d}, not {_checks.shown(teacher)}")
+        error = error_against(teacher)(predictor)
+        warn_if_tails_decide(error, lambda X: teacher(X) - predictor(X, np.float64), d, self.model.r_K)
+        return error
+
+
+def _column_names(X: object) -> np.ndarray | None:
+    """Those of a DataFrame, if they are text."""
+    names = list(getattr(X, "columns", []))
+    return np.array(names, dtype=object) if names and all(isinstance(name, str) for name in names) else None
+
+
+def _classes(model: Model, y: ArrayLike) -> np.ndarray | None:
+    """The user's word for each of the channel's labels. A channel with two labels takes any two."""
+    import pandas as pd
+
+    labels = model.channel.labels
+    if labels is None or labels.size != 2:
+        return labels
+    if (missing := np.flatnonzero(pd.isna(np.ravel(y)))).size:
+        raise ValueError(f"y holds NaN or a missing label at index {missing[0]}")
+    found = np.unique(np.asarray(y))
+    if found.size == 2:
+        return found
+    if set(found.tolist()) <= set(labels.tolist()):
+        return labels
+    kind = "continuous values" if found.dtype.kind == "f" and (found != found.round()).any() else "class(es)"
+    raise ValueError(
+        f"Only binary classification is supported. The {model.channel.name} channel needs two labels, but y "
+        f"holds {found.size} {kind}: {_checks.shown(found.tolist())}"
+    )
+
+
+def _as_channels_labels(model: Model, classes: np.ndarray | None, y: ArrayLike) -> ArrayLike:
+    if classes is None:
+        return y
+    matches = np.asarray(y)[..., None] == classes
+    if (unknown := np.asarray(y)[~matches.any(axis=-1)]).size:
+        raise ValueError(f"y holds {unknown[0]}, but the labels are {_checks.shown(classes.tolist())}")
+    return model.channel.classes()[np.argmax(matches, axis=-1)]

@@ -1,151 +1,123 @@
-"""The message-passing loop, and the state evolution that describes it."""
+"""GAMP-RIE's loop: the steps of steps.py, with the safeguards of safeguards.py."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ewnn import _checks
+from ewnn.gamp import steps
 from ewnn.gamp.quadratic import Quadratic, weighted_sums
-from ewnn.model import Channel, Model, check_model
-from ewnn.theory.denoising import MIN_SNR, MatrixDenoising
-
-if TYPE_CHECKING:
-    import pandas as pd
+from ewnn.gamp.safeguards import Damping, added_noise, gentle_rie
+from ewnn.model import Channel, Model
+from ewnn.theory.denoising import MIN_SNR
+from ewnn.theory.equations import denoising
 
 _RESOLUTION = 1e-12  # variances below this share of r_K are lost in float32 products
 _RECOVERED = 1e-5  # once the error is below this share of r_K, steps are measured against the share
-_PATIENCE = 4  # iterations without progress before the step is shortened
 
 
 class Iterate(NamedTuple):
     """An estimate, and what the algorithm knows of it."""
 
     predictor: Quadratic
-    variance: float  # of lambda about the predictor: U + g(1)
-    loss: float  # the mean of -ln Z(y, omega); omega leaves each sample out, so this is a test loss
-    residual: float = np.nan  # the size of the next undamped step, over sqrt(variance)
+    variance: float  # of λ about the predictor: U + g(1), and the error of the constant b
+    loss: float  # the mean of -ln Z_out(y, ω). As ω leaves each sample out, this is a test loss
+    residual: float = np.nan  # the size of the next undamped step, over the predictor's error
     step: float = np.nan
     q1_hat: float = np.nan
     q2_hat: float = np.nan
 
 
-def added_noise(channel: Channel) -> tuple[float, float]:
-    """The mean and the variance of y - lambda. If the channel is not additive they say nothing: 0 and inf."""
-    mean, variance = channel.moments(0.0, 0.0) if channel.additive else (0.0, np.inf)
-    return float(mean), float(variance)
+class Messages(NamedTuple):
+    """What the samples say, once each has been compared with its ω."""
 
-
-def log_loss(channel: Channel, y: np.ndarray, omega: np.ndarray, variance: float) -> float:
-    """The mean of -ln Z(y), when lambda is normal with mean omega and this variance."""
-    return float(-np.log(np.maximum(channel.evidence(y, omega, variance), 1e-300)).mean())
-
-
-def _quantiles(denoiser: MatrixDenoising, snr: float, d: int) -> np.ndarray:
-    """Roughly where the d eigenvalues of R belong."""
-    edges = denoiser.edges(snr)
-    bulks = edges[:, :1] + np.diff(edges) * np.sin(np.linspace(0, np.pi / 2, 48)) ** 2
-    noise = np.clip(np.linspace(-2.5, 2.5, 64) / np.sqrt(snr), edges.min(), edges.max())  # a narrow peak
-    x = np.sort(np.append(bulks, noise))
-    density = denoiser.density(x, snr)
-    mass = np.append(0, np.cumsum(np.diff(x) * (density[1:] + density[:-1])))
-    return np.interp((np.arange(d) + 0.5) / d, mass / mass[-1], x)
-
-
-def _denoise(denoiser: MatrixDenoising, R: np.ndarray, snr: float) -> np.ndarray:
-    """The RIE, made straight between the quantiles of the spectrum and beyond them.
-
-    The exact one is infinitely steep just outside each bulk, where stray eigenvalues land at finite d.
-    """
-    x, vectors = np.linalg.eigh(R)
-    knots = _quantiles(denoiser, snr, x.size)
-    beyond = x - np.clip(x, knots[0], knots[-1])
-    shrunk = np.interp(x, knots, denoiser.shrink(knots, snr)) + beyond * snr / (1 + snr)
-    return (vectors * shrunk) @ vectors.T
+    b: float
+    kappa: np.ndarray
+    A: float
+    loss: float
 
 
 def iterates(
     model: Model, X: np.ndarray, y: np.ndarray, *, damping: float, quadratic_only: bool = False
 ) -> Iterator[Iterate]:
-    """GAMP-RIE's estimates of b, s and S, from the prior's mean onwards and without end.
+    """The estimates of the constant b, of S_1 and of S, from the prior's mean onwards and without end.
 
-    With `quadratic_only`, b and s stay 0, as in the paper's Algorithm 1.
+    With `quadratic_only`, b and S_1 stay 0, as in the paper's Algorithm 1.
     """
-    (n, d), sigma, channel = X.shape, model.activation, model.channel
-    mu1, mu2 = 0.0 if quadratic_only else sigma.mu1, sigma.mu2
-    denoiser = MatrixDenoising(model.gamma, readout=model.readout)
-    s, S, m1, m = np.zeros(d), np.sqrt(model.gamma) * model.readout.mean * np.eye(d), 1.0, 1.0
-    lam, r = Quadratic(sigma, 0.0, s, S)(X), np.zeros(n)
-    fits_b = channel.additive and not quadratic_only
+    n, d = X.shape
+    sigma, matrix_denoising = model.activation, denoising(model)
+    mu1 = 0.0 if quadratic_only else sigma.mu1
+    mu2 = sigma.mu2
+    fits_b = model.channel.additive and not quadratic_only
+    pace = Damping(damping)
+
+    # Before any data: the prior's means and variances.
+    S1 = np.zeros(d)
+    S = np.sqrt(model.gamma) * model.readout.mean * np.eye(d)
+    m1 = m = 1.0
+    lam = Quadratic(sigma, 0.0, S1, S)(X)  # without b
     b = float(np.median(y - lam)) if fits_b else 0.0
-    bias, noise = added_noise(channel)
-    step, least, stalled = 1 - damping, np.inf, 0
+    kappa = np.zeros(n)
+
     while True:
-        U = mu1**2 * m1 + mu2**2 * m / 2
-        omega = b + lam - U * r
+        # Steps 2 and 1: take out each sample's last pull, and ask it again.
+        U = steps.prediction_variance(mu1, mu2, m1, m)
         variance = max(U + sigma.g1, _RESOLUTION * model.r_K)
-        scatter = np.var(y - omega) if fits_b else np.mean((y - omega - bias) ** 2)
-        spread = max(variance, scatter - noise)  # never trust omega more than its errors allow
-        r, curvature = channel.denoise(y, omega, spread)
-        A = curvature.mean() if curvature.mean() > 0 else np.mean(r**2) + 1e-100
-        if fits_b:  # Newton's step towards sum(r) = 0, which is exact for Gaussian noise
-            shift = r.mean() / A
-            b, omega, r = b + shift, omega + shift, r - shift * curvature
-        q1_hat, q2_hat = n / d * mu1**2 * A, n / d**2 * mu2**2 * A
+        omega = steps.onsager_correction(b + lam, U, kappa)
+        b, kappa, A, loss = _ask_samples(model.channel, y, omega, variance, b, fits_b)
 
-        vector, matrix = weighted_sums(X, r, second=q2_hat > MIN_SNR)
-        if not (np.isfinite(vector).all() and np.isfinite(matrix).all()):
+        # Step 3: pool the scores, and denoise.
+        q1_hat, q2_hat = steps.signal_to_noise(mu1, mu2, A, n, d)
+        sees_S = q2_hat > MIN_SNR
+        sum_kappa_x, sum_kappa_M = weighted_sums(X, kappa, second=sees_S)
+        if not (np.isfinite(sum_kappa_x).all() and np.isfinite(sum_kappa_M).all()):
             return
-        new_s, new_S = (q1_hat * s + mu1 * vector / np.sqrt(d)) / (1 + q1_hat), S
-        if q2_hat > MIN_SNR:
-            new_S = _denoise(denoiser, S + mu2 / (q2_hat * d**1.5) * matrix, q2_hat)
+        new_S1, new_m1 = steps.denoised_vector(S1, mu1, q1_hat, sum_kappa_x)
+        new_S = S
+        if sees_S:
+            R = steps.noisy_matrix(S, mu2, q2_hat, sum_kappa_M)
+            new_S = gentle_rie(matrix_denoising, R, q2_hat)
+        new_m = float(matrix_denoising.mmse(q2_hat))
+
         # Only the change is multiplied by X, so that float32's rounding shrinks with it.
-        change = Quadratic(sigma, 0.0, new_s - s, new_S - S)(X)
-        size = np.mean(change**2)
-        residual = float(np.sqrt(size / max(variance, _RECOVERED * model.r_K)))
-        loss = log_loss(channel, y, omega, spread)
-        yield Iterate(Quadratic(sigma, b, s, S), variance, loss, residual, step, q1_hat, q2_hat)
+        lam_change = Quadratic(sigma, 0.0, new_S1 - S1, new_S - S)(X)
+        change = float(np.mean(lam_change**2))
+        residual = float(np.sqrt(change / max(variance, _RECOVERED * model.r_K)))
+        b_variance = 1 / (n * A) if fits_b else 0.0
+        yield Iterate(
+            Quadratic(sigma, b, S1, S), variance + b_variance, loss, residual, pace.step, q1_hat, q2_hat
+        )
 
-        if size < least:
-            step, least, stalled = min(1.03 * step, 1 - damping), size, 0
-        elif (stalled := stalled + 1) == _PATIENCE:
-            step, least, stalled = max(0.6 * step, 0.05), size, 0
-        s, S, lam = s + step * (new_s - s), S + step * (new_S - S), lam + step * change
-        m1, m = m1 + step * (1 / (1 + q1_hat) - m1), m + step * (float(denoiser.mmse(q2_hat)) - m)
+        # Move part of the way. The scores are not damped.
+        pace.adapt(change)
+        S1 = S1 + pace.step * (new_S1 - S1)
+        S = S + pace.step * (new_S - S)
+        m1 = m1 + pace.step * (new_m1 - m1)
+        m = m + pace.step * (new_m - m)
+        lam = lam + pace.step * lam_change
 
 
-def state_evolution(
-    model: Model, alpha: float, *, d: int | None = None, iterations: int = 30
-) -> "pd.DataFrame":
-    """The error of undamped GAMP-RIE after each iteration, for large d (Remark G.3).
+def _ask_samples(
+    channel: Channel, y: np.ndarray, omega: np.ndarray, variance: float, b: float, fits_b: bool
+) -> Messages:
+    """Step 1. If `fits_b`, the constant b within ω moves so that the scores sum to zero."""
+    # A safeguard: never trust ω more than its actual errors allow.
+    noise_mean, noise_variance = added_noise(channel)
+    scatter = np.var(y - omega) if fits_b else np.mean((y - omega - noise_mean) ** 2)
+    variance = max(variance, float(scatter) - noise_variance)
 
-    Its fixed point is the universal phase, (89).
+    kappa, stiffness = steps.scores(channel, y, omega, variance)
+    A = float(stiffness.mean())
+    if not A > 0:  # possible if the likelihood is not log-concave; E κ² is A too, and is never negative
+        A = float(np.mean(kappa**2)) + 1e-100
+    if fits_b:  # Newton's step, which is exact for Gaussian noise
+        shift = float(kappa.mean()) / A
+        b += shift
+        omega = omega + shift
+        kappa = kappa - shift * stiffness
+    return Messages(b, kappa, A, log_loss(channel, y, omega, variance))
 
-    Parameters
-    ----------
-    model : Model
-    alpha : float
-        The number of samples over d^2.
-    d : int, optional
-        Keeps the error on the linear term, (117), which otherwise vanishes at the first iteration.
-    iterations : int
 
-    Returns
-    -------
-    pandas.DataFrame
-        A row for each `iteration` from 0, with the error `mmse` on lambda and the signal-to-noise ratio
-        `q2_hat` of the next denoising step.
-    """
-    import pandas as pd
-
-    check_model(model)
-    alpha, sigma = _checks.number("alpha", alpha, low=0), model.activation
-    d = None if d is None else _checks.integer("d", d, low=1)
-    denoiser, m1, m, rows = MatrixDenoising(model.gamma, readout=model.readout), 1.0, 1.0, []
-    for iteration in range(_checks.integer("iterations", iterations) + 1):
-        V = sigma.mu1**2 * m1 + sigma.mu2**2 * m / 2 + sigma.g1
-        B = alpha * float(model.channel.precision(max(V, 1e-200), model.r_K))
-        rows.append((iteration, V, sigma.mu2**2 * B))
-        m = float(denoiser.mmse(sigma.mu2**2 * B))
-        m1 = float(B == 0) if d is None else 1 / (1 + d * sigma.mu1**2 * B)
-    return pd.DataFrame(rows, columns=["iteration", "mmse", "q2_hat"])
+def log_loss(channel: Channel, y: np.ndarray, omega: np.ndarray, variance: float) -> float:
+    """The mean of -ln Z_out(y), when λ is normal with mean ω and this variance."""
+    return float(-np.log(np.maximum(channel.evidence(y, omega, variance), 1e-300)).mean())

@@ -1,13 +1,12 @@
-"""Quadratic functions of the inputs, (112)-(115), without ever forming the n matrices x x^T - I."""
+"""Quadratic functions of the inputs, (112)-(115), without ever forming the n matrices M = (x xᵀ - I)/√d."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ewnn.model.activation import Activation
-from ewnn.model.data import Network
-from ewnn.model.overlaps import amplitudes, covariance
+from ewnn.model import Activation, Network
+from ewnn.model.outputs import amplitudes, covariance
 
 
 def _blocks(X: np.ndarray, dtype: type) -> Iterator[tuple[slice, np.ndarray]]:
@@ -18,38 +17,44 @@ def _blocks(X: np.ndarray, dtype: type) -> Iterator[tuple[slice, np.ndarray]]:
         yield rows, np.ascontiguousarray(X[rows], dtype=dtype)
 
 
-def weighted_sums(X: np.ndarray, r: np.ndarray, *, second: bool = True) -> tuple[np.ndarray, np.ndarray]:
-    """The sums over the samples of r x and, unless `second` is false, of r (x x^T - I)."""
+def weighted_sums(X: np.ndarray, kappa: np.ndarray, *, second: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """The sums over the samples of κ x and of κ M. The latter is left at 0 unless `second`."""
     d = X.shape[1]
-    vector, matrix = np.zeros(d), np.zeros((d, d))
+    sum_kappa_x = np.zeros(d)
+    sum_kappa_xx = np.zeros((d, d))
     for rows, block in _blocks(X, np.float32):
-        weights = r[rows].astype(np.float32)
-        vector += weights @ block
-        if second:  # as a difference of two squares B^T B, each of half the cost of a general product
-            order, negative = np.argsort(weights > 0, kind="stable"), np.count_nonzero(weights <= 0)
-            B = block.take(order, axis=0)
-            B *= np.sqrt(np.abs(weights[order]))[:, None]
-            matrix += B[negative:].T @ B[negative:] - B[:negative].T @ B[:negative]
-    return vector, matrix - second * r.sum() * np.eye(d)
+        weights = kappa[rows].astype(np.float32)
+        sum_kappa_x += weights @ block
+        if second:
+            # As a difference of two squares Bᵀ B, each of which costs half of a general product.
+            by_sign = np.argsort(weights > 0, kind="stable")
+            scaled = block.take(by_sign, axis=0)
+            scaled *= np.sqrt(np.abs(weights[by_sign]))[:, None]
+            negative, positive = np.split(scaled, [np.count_nonzero(weights <= 0)])
+            sum_kappa_xx += positive.T @ positive - negative.T @ negative
+    if second:
+        sum_kappa_xx -= kappa.sum() * np.eye(d)
+    return sum_kappa_x, sum_kappa_xx / np.sqrt(d)
 
 
 class Quadratic(NamedTuple):
-    """The predictor b + mu1 s.x/sqrt(d) + (mu2/2) Tr[(x x^T - I) S]/sqrt(d) of (120)."""
+    """The predictor b + μ1 S_1·x/√d + (μ2/2) Tr M S of (120)."""
 
     activation: Activation
     b: float
-    s: np.ndarray
+    S1: np.ndarray
     S: np.ndarray
 
     def coefficients(self) -> tuple[np.ndarray, np.ndarray]:
-        """The vector l and the matrix Q that write it as b + l.x + x^T Q x - Tr Q."""
-        root_d = np.sqrt(self.s.size)
-        return self.activation.mu1 / root_d * self.s, self.activation.mu2 / (2 * root_d) * self.S
+        """The vector l and the matrix Q that write it as b + l·x + xᵀ Q x - Tr Q."""
+        root_d = np.sqrt(self.S1.size)
+        return self.activation.mu1 / root_d * self.S1, self.activation.mu2 / (2 * root_d) * self.S
 
     def __call__(self, X: np.ndarray, dtype: type = np.float32) -> np.ndarray:
         l, Q = self.coefficients()
         l, Q = l.astype(dtype), Q.astype(dtype)
-        values, is_quadratic = np.empty(len(X)), Q.any()
+        is_quadratic = Q.any()
+        values = np.empty(len(X))
         for rows, block in _blocks(X, dtype):
             values[rows] = block @ l
             if is_quadratic:
@@ -58,15 +63,20 @@ class Quadratic(NamedTuple):
 
 
 def error_against(teacher: Network) -> Callable[[Quadratic], float]:
-    """The exact E (lambda - predictor)^2 over standard normal inputs, from the Hermite expansion (111)."""
-    mean, first, second = amplitudes(teacher, 2) * teacher.v / np.sqrt(teacher.v.size)
+    """The exact E (λ - predictor)² over standard normal inputs, from the Hermite expansion (111).
+
+    The orders are orthogonal, so it is the error on each of the first three, plus the variance of the rest.
+    """
+    order_0, order_1, order_2 = amplitudes(teacher, 2) * teacher.v / np.sqrt(teacher.v.size)  # by unit
     directions = teacher.W / np.maximum(np.linalg.norm(teacher.W, axis=1, keepdims=True), 1e-100)
-    best_l, best_Q = first @ directions, (directions.T * second) @ directions / np.sqrt(2)
-    beyond = max(covariance(teacher, teacher) - best_l @ best_l - 2 * np.sum(best_Q**2), 0.0)
+    true_b = order_0.sum()
+    true_l = order_1 @ directions
+    true_Q = (directions.T * order_2) @ directions / np.sqrt(2)
+    higher_orders = max(covariance(teacher, teacher) - true_l @ true_l - 2 * np.sum(true_Q**2), 0.0)
 
     def error(predictor: Quadratic) -> float:
         l, Q = predictor.coefficients()
-        missed = (predictor.b - mean.sum()) ** 2 + np.sum((l - best_l) ** 2) + 2 * np.sum((Q - best_Q) ** 2)
-        return float(missed + beyond)
+        missed = (predictor.b - true_b) ** 2 + np.sum((l - true_l) ** 2) + 2 * np.sum((Q - true_Q) ** 2)
+        return float(missed + higher_orders)
 
     return error

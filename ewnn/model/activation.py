@@ -1,7 +1,9 @@
 """The activation function and its Hermite expansion (App. A)."""
 
+import warnings
+from collections.abc import Sequence
 from functools import cache, cached_property, partial
-from typing import Any
+from typing import SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.polynomial import hermite_e
@@ -9,23 +11,17 @@ from numpy.typing import ArrayLike
 from scipy.special import factorial
 
 from ewnn import _checks
-from ewnn._quadrature import Function, find_cuts, gauss_panels, normal_density
+from ewnn._numerics import hermite
+from ewnn._numerics.quadrature import Function
+from ewnn._numerics.remainder import Remainder, SeriesRemainder, remainder
+from ewnn._user_function import UserFunction, name_of
 from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
 from ewnn.model.ingredient import Ingredient
-from ewnn.model.remainder import ORDER, Remainder, RoughRemainder
 
+ActivationLike: TypeAlias = "Activation | str | Function | Sequence[float] | np.ndarray"
 
-def _floats(z: ArrayLike) -> np.ndarray:
-    z = np.asarray(z)
-    return z if z.dtype.kind == "f" else z.astype(float)
-
-
-def _horner(coefficients: np.ndarray, z: np.ndarray) -> np.ndarray:
-    total = np.full_like(z, coefficients[-1])
-    for coefficient in coefficients[-2::-1].tolist():
-        total *= z
-        total += coefficient
-    return total
+_PROBES = np.sinh(np.linspace(-3, 3, 48)) + 0.0137  # where a user's function is watched: out to ±10
+_MAX_DEGREE = 30  # of a polynomial; beyond it, its powers of z cancel badly
 
 
 class Activation(Ingredient):
@@ -34,7 +30,7 @@ class Activation(Ingredient):
     Parameters
     ----------
     function
-        Maps an array to an array of the same shape. Kinks and jumps are found automatically.
+        Acts on each entry of an array. Kinks and jumps are found automatically.
     name
         What to call it in tables and legends.
     kinks
@@ -61,6 +57,9 @@ class Activation(Ingredient):
     family: str | None = None  # the built-in function that this one is, less `offset`
     coefficients: np.ndarray | None = None  # of 1, z, z², ..., if built as a polynomial
     offset = 0.0
+    _watched: UserFunction | None = None
+    _function: Function
+    _derivative: Function | None = None
 
     def __init__(
         self,
@@ -70,84 +69,66 @@ class Activation(Ingredient):
         kinks: ArrayLike | None = None,
         derivative: Function | None = None,
     ) -> None:
-        if not callable(function):
-            raise ValueError(f"an activation must be a function of an array, not {function!r}")
-        self.name = name or str(getattr(function, "__name__", "custom")).replace("<lambda>", "custom")
-        self._function, self._derivative, self._key = function, derivative, object()
-        self._survey(_checks.array("kinks", [] if kinks is None else kinks).ravel())
-        edges = np.union1d(self._cuts, np.arange(-self._reach, self._reach + 0.1, 0.5))
-        z, weights = gauss_panels(edges, 20)
-        values, weights = self._checked(z), weights * normal_density(z)
-        # Projections on He_l/√l!, by their three-term recurrence.
-        amplitudes, current, previous = np.empty(ORDER), weights * values, np.zeros_like(z)
-        for order in range(ORDER):
-            amplitudes[order] = current.sum()
-            current, previous = (z * current - order**0.5 * previous) / (order + 1) ** 0.5, current
-        nu = float(values**2 @ weights)
-        # Symmetries must give exact zeros: the theory differs in kind when mu2 or g vanishes.
-        self._expand(np.where(np.abs(amplitudes) < 1e-13 * nu**0.5, 0, amplitudes), nu)
+        self.name = name or name_of(function)
+        self._key = object()  # no other function can be known to equal this one
+        hints = _checks.array("kinks", [] if kinks is None else kinks).ravel()
+        self._watched = checked = UserFunction(function, f"activation {self.name}", ("z",))
+        self._function = checked.may_overflow
+        checked.watch(_PROBES)
+        self.survey = hermite.survey(checked, hints, checked.what)
+        checked.watch(np.concatenate([_PROBES, self.survey.cuts - 1e-9, self.survey.cuts + 1e-9]))
+        self._take_up(*hermite.expand(checked, self.survey))
+        if derivative is not None:
+            self._take_up_derivative(UserFunction(derivative, f"the derivative of {self.name}", ("z",)))
 
-    def _checked(self, z: np.ndarray) -> np.ndarray:
-        try:
-            with np.errstate(all="ignore"):
-                values = np.asarray(self._function(z.flatten()))
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"activation {self.name} must accept a NumPy array: {error}") from error
-        if values.shape != (z.size,) or values.dtype.kind not in "biuf":
-            raise ValueError(f"activation {self.name} must return one real number for each input")
-        if not (finite := np.isfinite(values)).all():
-            at = np.argmin(np.where(finite, np.inf, np.abs(z.ravel())))
-            cause = "NaN" if np.isnan(values[at]) else "an infinite value"
-            raise ValueError(f"activation {self.name} returns {cause} at z = {z.flat[at]:.4g}")
-        return values.astype(float).reshape(z.shape) - self.offset
-
-    def _survey(self, kinks: np.ndarray) -> None:
-        """Find how far out σ matters, and where it is not smooth."""
-        for self._reach in (12.0, 18.0, 24.0):
-            z = np.linspace(-self._reach, self._reach, 400)
-            amplitude = np.abs(self._checked(z)) * np.exp(-z * z / 4)
-            if max(amplitude[:3].max(), amplitude[-3:].max()) <= 1e-7 * amplitude.max():
-                break
-        else:
-            raise ValueError(f"activation {self.name} grows too fast: it has infinite variance, or nearly")
-        size = amplitude.max()
-        edges = np.append(np.arange(-self._reach, self._reach + 0.1, 0.25), kinks[np.abs(kinks) < z[-1]])
-        cuts = find_cuts(
-            self._checked, edges, lambda z: 2e-13 * size * np.exp(z * z / 4), f"activation {self.name}"
-        )
-        near, far = (np.abs(self._checked(cuts + np.array([[-w], [w]]))).max(axis=0) for w in (1e-11, 1e-4))
-        if (poles := near > 2 * far + size).any():
-            raise ValueError(
-                f"activation {self.name} is unbounded near z = {cuts[poles][0]:.4f}: "
-                "it has infinite variance, or cannot be integrated accurately"
-            )
-        self._cuts = cuts[1:-1]
-
-    def _expand(self, amplitudes: np.ndarray, nu: float) -> None:
-        """Take up the expansion, given as mu_l/√l!."""
-        if not amplitudes[1:].any():
-            raise ValueError(f"activation {self.name} is constant, so the labels say nothing of the weights")
+    def _take_up(self, amplitudes: np.ndarray, nu: float) -> None:
+        """Take up the expansion, given as mu_l/√l!, and E σ²."""
         self._amplitudes, self.nu = amplitudes, nu
         self.mu0, self.mu1, self.mu2 = self.hermite(2).tolist()
-        self.parity = 1 if not amplitudes[1::2].any() else -1 if not amplitudes[2::2].any() else 0
+        # Symmetries are read off the function itself, since no finite series shows all of it.
+        if self._vanishes(lambda z: self(z) - self.mu0):
+            raise ValueError(f"activation {self.name} is constant, so the labels say nothing of the weights")
+        even = self._vanishes(lambda z: self(z) - self(-z))
+        odd = self._vanishes(lambda z: self(z) + self(-z) - 2 * self.mu0)
+        self.parity = 1 if even else -1 if odd else 0
+
+    def _vanishes(self, difference: Function) -> bool:
+        return hermite.vanishes(difference, self.survey, self.nu)
+
+    def _take_up_derivative(self, derivative: UserFunction) -> None:
+        by_difference = self.derivative(_PROBES)
+        derivative.watch(_PROBES)
+        self._derivative = derivative.may_overflow
+        agrees = np.isclose(derivative(_PROBES), by_difference, rtol=1e-4, atol=1e-6 * self.nu**0.5)
+        if not agrees.all():
+            z = _PROBES[~agrees][0]
+            warnings.warn(f"{derivative.what} is not its slope at z = {z:.4g}", stacklevel=3)
 
     @classmethod
     def from_hermite(cls, mu: ArrayLike, *, name: str | None = None) -> "Activation":
         """The polynomial Σ mu[l] He_l / l! of (27)."""
         mu = _checks.array("the Hermite coefficients", mu)
-        if mu.ndim != 1 or not 2 <= mu.size <= 31:
-            raise ValueError(f"give from 2 to 31 Hermite coefficients mu_0, mu_1, ..., not {mu.tolist()}")
-        self = cls.__new__(cls)
-        self.name, self._key = name or f"hermite{mu.tolist()}", tuple(mu.tolist())
+        if mu.ndim != 1 or not 2 <= mu.size <= _MAX_DEGREE + 1:
+            raise ValueError(
+                f"give from 2 to {_MAX_DEGREE + 1} Hermite coefficients mu_0, mu_1, ..., "
+                f"not the {mu.size:,} of {_checks.shown(mu.tolist())}"
+            )
         factorials = factorial(np.arange(mu.size))
-        self._expand(np.pad(mu / np.sqrt(factorials), (0, ORDER - mu.size)), float(mu @ (mu / factorials)))
-        self.coefficients = powers = hermite_e.herme2poly(mu / factorials)
+        powers = hermite_e.herme2poly(mu / factorials)
+
+        self = cls.__new__(cls)
+        self.name = name or f"hermite{mu.tolist()}"
+        self._key = tuple(mu.tolist())
+        self.coefficients = powers
+        self.survey = hermite.Survey(cuts=np.zeros(1), reach=12.0)
         self._function = partial(_horner, powers)
         self._derivative = partial(_horner, powers[1:] * np.arange(1, powers.size))
+        amplitudes = np.pad(mu / np.sqrt(factorials), (0, hermite.ORDER - mu.size))
+        self._take_up(amplitudes, float(mu @ (mu / factorials)))
         return self
 
     @staticmethod
-    def named(value: Any) -> "Activation":
+    def named(value: ActivationLike) -> "Activation":
         """The activation that a name, a function or a list of Hermite coefficients stands for."""
         if isinstance(value, Activation):
             return value
@@ -166,11 +147,22 @@ class Activation(Ingredient):
             return Activation.from_hermite([0, *self.hermite(self.coefficients.size - 1)[1:]], name=name)
         centred = Activation.__new__(Activation)  # copy.copy would hand back the shared built-in
         vars(centred).update(vars(self))
-        centred.name, centred.offset, centred._key = name, self.mu0, ("centred", self._key)
-        centred._expand(np.append(0, self._amplitudes[1:]), self.nu - self.mu0**2)
+        centred.name = name
+        centred._key = ("centred", self._key)
+        centred._amplitudes = np.append(0, self._amplitudes[1:])
+        centred.offset = self.mu0
+        centred.mu0 = 0.0
+        centred.nu = self.nu - self.mu0**2
         return centred
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
+    def check_unchanged(self) -> None:
+        if self._watched is not None:
+            self._watched.check_unchanged()
+
+    def fingerprint(self) -> list[ArrayLike]:
+        return [self(_PROBES), self.nu, self.mu0, self.mu1, self.mu2]  # the integrals see between the probes
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple:
         if self.family is None:
             return super().__reduce_ex__(protocol)
         return _built_in, (self.family, self.offset != 0)
@@ -190,37 +182,44 @@ class Activation(Ingredient):
 
     def hermite(self, order: int) -> np.ndarray:
         """The Hermite coefficients mu_0, ..., mu_order of (30)."""
-        _checks.number("order", order := _checks.integer("order", order), low=0, high=170)
+        order = _checks.integer("order", order, high=170)  # 171! is beyond any float
         return self._amplitudes[: order + 1] * np.sqrt(factorial(np.arange(order + 1)))
 
     @cached_property
-    def _remainder(self) -> Remainder:
+    def is_homogeneous(self) -> bool:
+        """Whether scaling z only scales σ(z) - σ(0), as for ReLU."""
+        at_zero = self(np.zeros(1))
+        return self._vanishes(lambda z: self(0.6 * z) - at_zero - 0.6 * (self(z) - at_zero))
+
+    @cached_property
+    def remainder(self) -> Remainder:
+        """The function g of (57), without the checks of its argument."""
         powers = np.append(np.zeros(3), self._amplitudes[3:] ** 2)
-        if powers[-50:].sum() <= 1e-20 * self.nu:
-            return Remainder(powers)
+        if self.coefficients is not None:
+            return SeriesRemainder(powers)
+        return remainder(powers, self._higher_orders, self.survey, self.nu, f"activation {self.name}")
 
-        def rest(z: np.ndarray) -> np.ndarray:
-            return self(z) - self.mu0 - z * self.mu1 - self.mu2 / 2 * (z * z - 1)
-
-        return RoughRemainder(powers, rest, self._cuts, self._reach)
+    def _higher_orders(self, z: np.ndarray) -> np.ndarray:
+        """σ less its Hermite orders 0, 1 and 2."""
+        return self(z) - self.mu0 - z * self.mu1 - self.mu2 / 2 * (z * z - 1)
 
     @property
     def g1(self) -> float:
-        return self._remainder.total
+        return self.remainder.total
 
     def g(self, x: ArrayLike) -> np.ndarray:
         """g(x) = Σ_{l≥3} mu_l² x^l / l! of (57), for x in [-1, 1]. The series is never cut short."""
         x = _checks.array("x", x, low=-1 - 1e-6, high=1 + 1e-6)  # an overlap may round past 1
-        return self._remainder.value(np.asarray(np.clip(x, -1, 1)))[()]
+        return self.remainder.value(np.asarray(np.clip(x, -1, 1)))[()]
 
     def g_prime(self, x: ArrayLike) -> np.ndarray:
         """g′(x) for x in [0, 1]; infinite at 1 if σ jumps."""
         x = _checks.array("x", x, low=0, high=1)
-        return self._remainder.slope(x, 1 - x)[()]
+        return self.remainder.slope(x, 1 - x)[()]
 
     def g_gap(self, distance: ArrayLike) -> np.ndarray:
         """g(1) - g(1 - distance), accurate however small the distance is."""
-        return self._remainder.gap(_checks.array("distance", distance, low=0, high=1))[()]
+        return self.remainder.gap(_checks.array("distance", distance, low=0, high=1))[()]
 
     def kernel(self, x: ArrayLike) -> np.ndarray:
         """The covariance of σ(u) and σ(u′) for standard normals of correlation x: (35), less mu0²."""
@@ -228,11 +227,29 @@ class Activation(Ingredient):
         return self.g(x) + x * (self.mu1**2 + self.mu2**2 / 2 * x)
 
 
+def _floats(z: ArrayLike) -> np.ndarray:
+    z = np.asarray(z)
+    return z if z.dtype.kind == "f" else z.astype(float)
+
+
+def _horner(coefficients: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """A polynomial, in place and in the precision of z."""
+    total = np.full_like(z, coefficients[-1])
+    for coefficient in coefficients[-2::-1].tolist():
+        total *= z
+        total += coefficient
+    return total
+
+
 @cache
 def _built_in(name: str, centred: bool = False) -> Activation:
     if name in POLYNOMIALS:
         return Activation.from_hermite(POLYNOMIALS[name], name=name)
     function, derivative = FUNCTIONS[name]
-    activation = Activation(function, name=name, derivative=derivative)
+    activation = Activation(function, name=name)
+    # Ours need no watching, and so can work in float32 and without copies.
+    activation._watched = None
+    activation._function = function
+    activation._derivative = derivative
     activation.family = activation._key = name
     return activation.centred() if centred else activation

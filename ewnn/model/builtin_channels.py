@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from scipy.special import entr, erfcx, log_ndtr, ndtr
 
 from ewnn import _checks
-from ewnn._quadrature import Function, Interpolant, gauss_panels, integrate, normal_density, normal_panels
+from ewnn._numerics.chebyshev import Interpolant, integrate
+from ewnn._numerics.quadrature import Function, gauss_panels, normal_density, normal_panels
 from ewnn.model.channel import Channel, Pair
 
 
@@ -24,7 +25,14 @@ class NoisyChannel(Channel):
     def __repr__(self) -> str:
         return f"<Channel {self.name}, delta={self.delta:g}>"
 
+    def check_unchanged(self) -> None:
+        """It has no function of the user's."""
+
+    def with_noise(self, delta: float) -> Channel:
+        return self if _checks.number("delta", delta) == self.delta else type(self)(delta)
+
     def _total(self, variance: ArrayLike) -> np.ndarray:
+        """Δ plus a variance of λ, kept off zero so that it can divide."""
         return np.maximum(self.delta + np.asarray(variance, dtype=float), 1e-300)
 
     def _add_noise(self, rng: np.random.Generator, lam: np.ndarray) -> np.ndarray:
@@ -37,7 +45,8 @@ class NoisyChannel(Channel):
 class GaussianChannel(NoisyChannel):
     """y = λ + √Δ z."""
 
-    name, additive = "gaussian", True
+    name = "gaussian"
+    additive = True
 
     def sample(self, rng: np.random.Generator, lam: np.ndarray) -> np.ndarray:
         return self._add_noise(rng, lam)
@@ -53,8 +62,8 @@ class GaussianChannel(NoisyChannel):
         return normal_density(np.subtract(y, omega) / std) / std
 
     def denoise(self, y: ArrayLike, omega: ArrayLike, variance: ArrayLike) -> Pair:
-        r = np.subtract(y, omega) / self._total(variance)
-        return r, np.broadcast_to(1 / self._total(variance), r.shape)
+        kappa = np.subtract(y, omega) / self._total(variance)
+        return kappa, np.broadcast_to(1 / self._total(variance), kappa.shape)
 
     def moments(self, omega: ArrayLike, variance: ArrayLike) -> Pair:
         mean, spread = np.broadcast_arrays(np.asarray(omega, dtype=float), np.add(self.delta, variance))
@@ -103,9 +112,11 @@ def _sign_fisher() -> Interpolant:
 class SignChannel(NoisyChannel):
     """y = sign(λ + √Δ z)."""
 
-    name, labels = "sign", np.array([-1.0, 1.0])
+    name = "sign"
+    labels = np.array([-1.0, 1.0])
 
     def _margin(self, omega: ArrayLike, variance: ArrayLike) -> np.ndarray:
+        """How many standard deviations ω lies above the threshold."""
         return np.clip(np.asarray(omega) / np.sqrt(self._total(variance)), -1e100, 1e100)
 
     def sample(self, rng: np.random.Generator, lam: np.ndarray) -> np.ndarray:
@@ -115,14 +126,15 @@ class SignChannel(NoisyChannel):
         return log_ndtr(y * self._margin(lam, 0))
 
     def energies(self, y: np.ndarray, lam: np.ndarray) -> np.ndarray:
-        wrong = ndtr(-np.abs(self._margin(lam, 0)))
-        return 1 - 2 * (self.log_likelihood(y, lam) + entr(wrong) + entr(1 - wrong))
+        flipped = ndtr(-np.abs(self._margin(lam, 0)))  # the chance that the noise changes the sign
+        return 1 - 2 * (self.log_likelihood(y, lam) + entr(flipped) + entr(1 - flipped))
 
     def evidence(self, y: ArrayLike, omega: ArrayLike, variance: ArrayLike) -> np.ndarray:
         return ndtr(y * self._margin(omega, variance))
 
     def denoise(self, y: ArrayLike, omega: ArrayLike, variance: ArrayLike) -> Pair:
-        a, total = np.asarray(y) * self._margin(omega, variance), self._total(variance)
+        a = np.asarray(y) * self._margin(omega, variance)  # Z = Φ(a)
+        total = self._total(variance)
         hazard = _hazard(a)
         return y * hazard / np.sqrt(total), np.clip(hazard * (a + hazard), 0, 1) / total
 
@@ -136,11 +148,17 @@ class SignChannel(NoisyChannel):
             return _sign_fisher()(1 - share) / (np.sqrt(share) * (r_K + self.delta))
 
     def _entropy_gain(self, start: float, V: np.ndarray, r_K: float) -> np.ndarray:
-        """By how much the entropy of y grows as the noise variance goes from `start` to `start` + V."""
+        """By how much the entropy of y grows as the noise variance goes from `start` to `start` + V.
+
+        That is the integral of A/2. In the variable x = √(noise variance/(r_K + Δ)) it is ∫c(1 - x²) dx.
+        """
         scale = np.sqrt(r_K + self.delta)
-        length = V / (np.sqrt(start + V) + np.sqrt(start) + 1e-300) / scale
-        t, weights = gauss_panels([0, 0.7, 1], 14)
-        return length * (_sign_fisher()(1 - (np.sqrt(start) / scale + length[..., None] * t) ** 2) @ weights)
+        length = (
+            V / (np.sqrt(start + V) + np.sqrt(start) + 1e-300) / scale
+        )  # of x's range, without cancelling
+        nodes, weights = gauss_panels([0, 0.7, 1], 14)
+        x = np.sqrt(start) / scale + length[..., None] * nodes
+        return length * (_sign_fisher()(1 - x**2) @ weights)
 
     def information(self, V: ArrayLike, r_K: float) -> np.ndarray:
         return self._entropy_gain(self.delta, np.asarray(V, dtype=float), r_K)

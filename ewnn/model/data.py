@@ -1,17 +1,17 @@
 """A network of finite size, and data drawn from one."""
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ewnn import _checks
-from ewnn.model.activation import Activation
+from ewnn.model.activation import Activation, ActivationLike
 from ewnn.model.model import Model, check_model
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 _BLOCK = 2**18  # entries handled at a time, so that no temporary is as large as X
+_TEST_STREAM = 0x7E57  # keeps the test inputs apart from the training inputs of any seed
 
 
 def generator(seed: Seed) -> np.random.Generator:
@@ -21,11 +21,21 @@ def generator(seed: Seed) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
+def fresh_inputs(n: int, d: int) -> np.ndarray:
+    """Standard normal test inputs, which are the same each time."""
+    rng = np.random.default_rng(np.random.SeedSequence(0, spawn_key=[_TEST_STREAM]))
+    return rng.standard_normal((n, d), dtype=np.float32)
+
+
 def _numbers(name: str, values: ArrayLike) -> np.ndarray:
+    if hasattr(values, "toarray"):
+        raise ValueError(f"{name} is sparse, which is not supported; pass {name}.toarray()")
     try:
         values = np.asarray(values)
         if values.dtype.kind not in "biufO":
-            raise TypeError(f"it holds {values.dtype.name}")
+            raise TypeError(
+                "Complex data not supported" if np.iscomplexobj(values) else f"it holds {values.dtype.name}"
+            )
         values = values if values.dtype in (np.float32, np.float64) else values.astype(float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
@@ -36,30 +46,40 @@ def _numbers(name: str, values: ArrayLike) -> np.ndarray:
     return values
 
 
-def inputs(X: ArrayLike, *, d: int | None = None) -> np.ndarray:
-    """X as a finite float array with a row for each sample. It is copied only if it has to be."""
+def inputs(X: ArrayLike, *, d: int | None = None, reader: str = "the network") -> np.ndarray:
+    """X as a finite float array with a row for each sample. It is copied only if it has to be.
+
+    The messages have the wording that users of scikit-learn know.
+    """
     X = _numbers("X", X)
-    if X.ndim != 2 or X.shape[1] == 0:
-        raise ValueError(f"X must have shape (n, d), with a row for each sample, not {X.shape}")
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must have shape (n, d), not {X.shape}. Reshape your data to a row for each sample"
+        )
+    if X.shape[1] == 0:
+        raise ValueError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
     if d is not None and X.shape[1] != d:
         hint = "; is it transposed?" if len(X) == d else ""
-        raise ValueError(f"X must have d = {d} columns, but has shape {X.shape}{hint}")
+        raise ValueError(
+            f"X has {X.shape[1]} features, but {reader} is expecting {d} features as input{hint}"
+        )
     return X
 
 
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)
 class Network:
     """Inner weights W of shape (k, d) and read-outs v of shape (k,). Calling it on X gives λ of (1)."""
 
     W: np.ndarray
     v: np.ndarray
-    activation: Any
+    activation: Activation
 
-    def __post_init__(self) -> None:
-        W, v = _checks.array("W", self.W), _checks.array("v", self.v)
+    def __init__(self, W: ArrayLike, v: ArrayLike, activation: ActivationLike) -> None:
+        W = _checks.array("W", W)
+        v = _checks.array("v", v)
         if W.ndim != 2 or v.shape != W.shape[:1] or not W.size:
             raise ValueError(f"W must have shape (k, d) and v shape (k,), not {W.shape} and {v.shape}")
-        vars(self).update(W=W, v=v, activation=Activation.named(self.activation))
+        vars(self).update(W=W, v=v, activation=Activation.named(activation))
 
     def __repr__(self) -> str:
         return f"<Network: {self.activation.name}, k={self.W.shape[0]}, d={self.W.shape[1]}>"
@@ -67,13 +87,16 @@ class Network:
     def __call__(self, X: ArrayLike) -> np.ndarray:
         k, d = self.W.shape
         X = inputs(X, d=d)
-        lam, rows, scaled = np.empty(len(X)), _BLOCK // max(k, d) + 1, self.W.T / np.sqrt(d)
-        for start in range(0, len(X), rows):
-            lam[start : start + rows] = self.activation(X[start : start + rows] @ scaled) @ self.v
+        scaled = self.W.T / np.sqrt(d)
+        lam = np.empty(len(X))
+        size = _BLOCK // max(k, d) + 1
+        for start in range(0, len(X), size):
+            rows = slice(start, start + size)
+            lam[rows] = self.activation(X[rows] @ scaled) @ self.v
         return lam / np.sqrt(k)
 
 
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)
 class Data:
     """Inputs X of shape (n, d), their labels y, and the teacher if it is known.
 
@@ -84,16 +107,19 @@ class Data:
     y: np.ndarray
     teacher: Network | None = None
 
-    def __post_init__(self) -> None:
-        X, y = inputs(self.X), _numbers("y", self.y)
+    def __init__(self, X: ArrayLike, y: ArrayLike, teacher: Network | None = None) -> None:
+        X = inputs(X)
+        y = _numbers("y", y)
         if y.shape not in ((len(X),), (len(X), 1)):
             hint = "; is one of them transposed?" if y.size in X.shape else ""
             raise ValueError(
                 f"y needs one label for each row of X, but X is {X.shape} and y is {y.shape}{hint}"
             )
-        if self.teacher is not None and self.teacher.W.shape[1] != X.shape[1]:
-            raise ValueError(f"the teacher has d = {self.teacher.W.shape[1]}, but X has shape {X.shape}")
-        vars(self).update(X=X, y=y.astype(float).ravel())
+        if not isinstance(teacher, Network | None):
+            raise ValueError(f"teacher must be a Network, not {_checks.shown(teacher)}")
+        if teacher is not None and teacher.W.shape[1] != X.shape[1]:
+            raise ValueError(f"the teacher has d = {teacher.W.shape[1]}, but X has shape {X.shape}")
+        vars(self).update(X=X, y=y.astype(float).ravel(), teacher=teacher)
 
     def __repr__(self) -> str:
         return f"<Data: n={self.n}, d={self.d}, teacher={self.teacher}>"
@@ -107,6 +133,17 @@ class Data:
     def d(self) -> int:
         """The input dimension."""
         return self.X.shape[1]
+
+
+def check_data(model: Model, data: object) -> None:
+    """Refuse anything but a Data with samples whose labels the model's channel can give."""
+    if not isinstance(data, Data):
+        raise ValueError(f"data must be an ewnn.Data(X, y), not {type(data).__name__}")
+    if data.n == 0:
+        raise ValueError(
+            "data must hold at least one sample, and X at least one row; choose a larger d or alpha"
+        )
+    model.channel.check_labels(data.y)
 
 
 def generate(model: Model, d: int, alpha: float, *, seed: Seed = None) -> Data:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import special
 
-from ewnn._quadrature import Function
+from ewnn._numerics.quadrature import Function
 
 LEAK = 0.01  # the slope of leaky_relu on the left
 

@@ -1,19 +1,23 @@
 """Laws of the weights: what priors and read-outs share, and the read-outs themselves."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.polynomial import hermite_e, legendre
 from numpy.typing import ArrayLike
+from scipy.special import rel_entr
 
 from ewnn import _checks
-from ewnn._quadrature import normal_density
+from ewnn._numerics.contours import normal_contour, uniform_contour
+from ewnn._numerics.quadrature import Rule, normal_density
 from ewnn.model.ingredient import Ingredient
 
 Shape = int | tuple[int, ...]
+LawLike: TypeAlias = "Law | str | Sequence[float] | np.ndarray | Mapping[float, float]"
 MOMENT_TOLERANCE = 1e-6  # lets 1.41421356 stand for √2
+_FREAK = 1e-9  # draws that are less likely than this are taken to come from another law
 
 
 class Law(Ingredient):
@@ -36,11 +40,12 @@ class Law(Ingredient):
             )
         if abs(weights.sum() - 1) > MOMENT_TOLERANCE:
             raise ValueError(f"the {kind}'s probabilities must sum to 1, not {weights.sum():.8g}")
+
         values, index = np.unique(values[weights > 0], return_inverse=True)
         self.probabilities = np.bincount(index, weights[weights > 0]) / weights.sum()
         self.values = self._standardise(values, kind)
         self.values.flags.writeable = self.probabilities.flags.writeable = False
-        self.mean = float(np.round(self.values @ self.probabilities, 15)) + 0.0
+        self.mean = float(np.round(self.values @ self.probabilities, 15)) + 0.0  # the sum turns -0.0 into 0.0
         self._key = (self.discrete, self.values.tobytes(), self.probabilities.tobytes())
         atoms = (f"{v:.6g}: {p:.6g}" for v, p in zip(self.values, self.probabilities, strict=True))
         self.name = name or "{" + ", ".join(atoms) + "}"
@@ -54,7 +59,7 @@ class Law(Ingredient):
         return values / np.sqrt(second)
 
     @classmethod
-    def _given(cls, value: Any) -> Any:
+    def _given(cls, value: LawLike) -> Self | None:
         """The law that an object, a list of equally likely values or {value: probability} stands for."""
         if isinstance(value, Mapping):
             return cls(list(value), list(value.values()))
@@ -62,9 +67,49 @@ class Law(Ingredient):
             return cls(value)
         return value if isinstance(value, cls) else None
 
+    def fingerprint(self) -> list[ArrayLike]:
+        return [self.values, self.probabilities, float(self.discrete)]
+
+    @property
+    def bound(self) -> float:
+        """The largest size of a draw; infinite if there is none."""
+        return float(np.abs(self.values).max())
+
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether a value and its negative are equally likely."""
+        mirrored = np.array_equal(self.values, -self.values[::-1])
+        return mirrored and np.array_equal(self.probabilities, self.probabilities[::-1])
+
+    @property
+    def has_one_size(self) -> bool:
+        """Whether every draw is +1 or -1."""
+        return bool(np.allclose(np.abs(self.values), 1))
+
     def sample(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         """Independent draws."""
         return rng.choice(self.values, size=shape, p=self.probabilities)
+
+    def levels(self, draws: np.ndarray) -> np.ndarray:
+        """For each number, the index of the nearest of `values`."""
+        return np.searchsorted((self.values[1:] + self.values[:-1]) / 2, draws)
+
+    def strays(self, draws: np.ndarray) -> np.ndarray:
+        """Those of these numbers that the law never gives."""
+        if not self.discrete:
+            return draws[np.abs(draws) > self.bound]
+        return draws[np.abs(self.values[self.levels(draws)] - draws) > MOMENT_TOLERANCE]
+
+    def could_give(self, draws: np.ndarray) -> bool:
+        """Whether these numbers are credible as independent draws."""
+        if self.strays(draws).size:
+            return False
+        if not self.discrete:
+            return np.unique(draws).size == draws.size  # a continuous law never repeats itself
+        # Sanov's bound on the chance of frequencies that are this far from the probabilities.
+        frequencies = np.bincount(self.levels(draws).ravel(), minlength=self.values.size) / draws.size
+        divergence = rel_entr(frequencies, self.probabilities).sum()
+        return bool(self.values.size * np.log1p(draws.size) - draws.size * divergence > np.log(_FREAK))
 
 
 class Readout(Law):
@@ -80,19 +125,12 @@ class Readout(Law):
         What to call it in tables and legends.
     """
 
-    # For a continuous, symmetric law: complex nodes and weights that give E f(v) for any f analytic below
-    # the real axis. Matrix denoising needs them, as real atoms would each make a bulk of their own.
-    contour: tuple[np.ndarray, np.ndarray] | None = None
+    contour: Rule | None = None  # a continuous, symmetric law's quadrature for matrix denoising
 
     @staticmethod
-    def named(value: Any) -> "Readout":
+    def named(value: LawLike) -> "Readout":
         """The read-out law that a name, a list of values or {value: probability} stands for."""
         return Readout._given(value) or _built_in(_checks.choice("readout", value, _READOUTS))
-
-    @property
-    def bound(self) -> float:
-        """The largest size of v; infinite if there is none."""
-        return float(np.abs(self.values).max())
 
     def density(self, v: np.ndarray) -> np.ndarray:
         """The density of a continuous law."""
@@ -102,17 +140,16 @@ class Readout(Law):
 class UniformReadout(Readout):
     """v uniform on [-√3, √3]."""
 
-    discrete, bound = False, np.sqrt(3)
+    discrete = False
+    bound = np.sqrt(3)
+    contour = uniform_contour(bound)
 
     def __init__(self) -> None:
         nodes, weights = legendre.leggauss(32)
-        super().__init__(np.sqrt(3) * nodes, weights / 2, name="uniform")
-        steps = 0.16 * np.arange(-31.5, 32)  # a trapezoid rule on an arc, crowded towards its ends
-        x = steps + 7.5e-4 * np.sinh(2 * steps) - 0.7j
-        self.contour = np.sqrt(3) * np.tanh(x), 0.08 * (1 + 1.5e-3 * np.cosh(2 * steps)) / np.cosh(x) ** 2
+        super().__init__(self.bound * nodes, weights / 2, name="uniform")
 
     def sample(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
-        return rng.uniform(-np.sqrt(3), np.sqrt(3), shape)
+        return rng.uniform(-self.bound, self.bound, shape)
 
     def density(self, v: np.ndarray) -> np.ndarray:
         return np.where(np.abs(v) <= self.bound, 0.5 / self.bound, 0.0)
@@ -121,13 +158,13 @@ class UniformReadout(Readout):
 class GaussianReadout(Readout):
     """v standard normal."""
 
-    discrete, bound = False, np.inf
+    discrete = False
+    bound = np.inf
+    contour = normal_contour()
 
     def __init__(self) -> None:
         nodes, weights = hermite_e.hermegauss(32)
         super().__init__(nodes, weights / weights.sum(), name="gaussian")
-        v = 0.5 * np.arange(-17.5, 18) - 2.5j
-        self.contour = v, 0.5 * np.exp(-(v**2) / 2) / np.sqrt(2 * np.pi)
 
     def sample(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return rng.standard_normal(shape)

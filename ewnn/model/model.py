@@ -1,25 +1,27 @@
 """The teacher-student model (1)-(4)."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ewnn import _checks
-from ewnn.model.activation import Activation
+from ewnn.model.activation import Activation, ActivationLike
 from ewnn.model.builtin_channels import CHANNELS
 from ewnn.model.channel import Channel
-from ewnn.model.laws import Readout
+from ewnn.model.laws import LawLike, Readout
 from ewnn.model.prior import Prior
 
+ChannelLike = Channel | str | Callable[..., np.ndarray]
+_LARGEST = 1e15  # of d, α or k: far beyond any memory, and small enough for their products to be floats
 
-def _channel(value: Any, delta: float | None) -> Channel:
+
+def _channel(value: ChannelLike, delta: float | None) -> Channel:
     if callable(value):
         value = Channel(value)
     if isinstance(value, Channel):
-        if value.delta is None and delta is not None:
-            raise ValueError(f"the channel {value.name} carries its own noise: leave out delta={delta!r}")
-        if delta is None:
-            return value
-        value = value.name
+        return value if delta is None else value.with_noise(delta)
     name = _checks.choice("channel", value, CHANNELS)
     if delta is None:
         raise ValueError(f"the {name} channel needs delta, the variance of its noise (0 for none)")
@@ -58,24 +60,25 @@ class Model:
 
     def __init__(
         self,
-        activation: Any,
+        activation: ActivationLike,
         gamma: float,
         *,
         delta: float | None = None,
-        prior: Any = "rademacher",
-        readout: Any = "ones",
-        channel: Any = "gaussian",
+        prior: LawLike = "rademacher",
+        readout: LawLike = "ones",
+        channel: ChannelLike = "gaussian",
     ) -> None:
         if _checks.number("gamma", gamma) <= 0:
             raise ValueError(f"gamma must be positive, not {gamma!r}")
-        activation, channel = Activation.named(activation), _channel(channel, delta)
+        activation = Activation.named(activation)
+        channel = _channel(channel, delta)
         if activation.mu0 != 0 and not channel.additive:
             raise ValueError(
                 f"the activation {activation.name} is not centred (mu0 = {activation.mu0:.4g}), which "
                 f"shifts λ, and the {channel.name} channel is not additive, so it would see that. Centre it: "
                 "activation=ewnn.Activation.named(name_or_function).centred(), or --centred for `ewnn solve`"
             )
-        vars(self).update(
+        vars(self).update(  # the one way to fill a frozen dataclass
             activation=activation,
             gamma=float(gamma),
             delta=channel.delta,
@@ -107,14 +110,18 @@ class Model:
 
     def sizes(self, d: int, alpha: float) -> tuple[int, int]:
         """The width k = round(γ d) and the number of samples n = round(α d²), (4)."""
-        d, alpha = _checks.integer("d", d, low=1), _checks.number("alpha", alpha, low=0)
-        k, n = round(self.gamma * d), round(alpha * d * d)
+        d = _checks.integer("d", d, low=1, high=_LARGEST)
+        alpha = _checks.number("alpha", alpha, low=0, high=_LARGEST)
+        k = round(_checks.number("the width gamma × d", self.gamma * d, low=0, high=_LARGEST))
+        n = round(alpha * d * d)
         if k < 1:
             raise ValueError(f"gamma = {self.gamma:g} and d = {d} leave no hidden unit; choose a larger d")
         return k, n
 
 
 def check_model(model: object) -> None:
-    """Refuse anything but a Model, such as an activation's name or arguments in the wrong order."""
+    """Refuse anything but a Model, and a Model whose functions have changed since it was built."""
     if not isinstance(model, Model):
-        raise ValueError(f"model must be an ewnn.Model, not {model!r}")
+        raise ValueError(f"model must be an ewnn.Model, not {_checks.shown(model)}")
+    model.activation.check_unchanged()
+    model.channel.check_unchanged()

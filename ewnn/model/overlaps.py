@@ -1,15 +1,17 @@
-"""How alike two networks are: their overlaps, the covariance of their outputs, and matching their units."""
+"""How alike two networks' weights are. The networks may have different widths."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ewnn._quadrature import normal_panels
-from ewnn.model.activation import Activation
+from ewnn import _checks
 from ewnn.model.data import Network
+from ewnn.model.outputs import check_pair, cosines, covariance
 
-_ORDER = 64  # Hermite terms that are summed for rows of unequal norms
-_CLOSE = 0.75  # up to this correlation the terms left out are below 1e-8; beyond it, quadrature takes over
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["Overlaps", "covariance", "overlaps", "unit_overlaps"]  # the chapters import covariance from here
 
 
 class Overlaps(NamedTuple):
@@ -24,20 +26,32 @@ class Overlaps(NamedTuple):
     q5: float
 
 
-def _check_pair(a: Network, b: Network) -> None:
-    if not (isinstance(a, Network) and isinstance(b, Network)):
-        raise ValueError(f"a and b must be Networks, not {type(a).__name__} and {type(b).__name__}")
-    if a.W.shape != b.W.shape:
-        raise ValueError(f"a and b must have weights of one shape, not {a.W.shape} and {b.W.shape}")
+class Pairing(NamedTuple):
+    """Units of one network, their partners in another, and whether each partner is to be negated."""
+
+    units: np.ndarray
+    partners: np.ndarray
+    negated: np.ndarray
+
+
+def best_pairing(likeness: np.ndarray, parity: int) -> Pairing:
+    """The pairing of greatest total likeness. A unit can be negated only if σ is even or odd."""
+    from scipy.optimize import linear_sum_assignment
+
+    units, partners = linear_sum_assignment(np.abs(likeness) if parity else likeness, maximize=True)
+    return Pairing(units, partners, (likeness[units, partners] < 0) & (parity != 0))
 
 
 def overlaps(a: Network, b: Network, *, match: bool = False) -> Overlaps:
     """The overlaps (12) and (16) of two networks.
 
+    If their widths differ, k in (12) is the geometric mean of the two, and `qw` and `qv` are means over as
+    many pairs of units as the narrower network has.
+
     Parameters
     ----------
     a, b
-        Networks of the same size.
+        Networks with the same input dimension.
     match
         Whether to first put the hidden units of `b` in the order, and with the signs, that best fit `a`.
         A student that did not start at the teacher can find it only up to these symmetries. Unrelated
@@ -48,88 +62,42 @@ def overlaps(a: Network, b: Network, *, match: bool = False) -> Overlaps:
     Overlaps
         A named tuple of `qw`, `qv` and `q1` to `q5`.
     """
-    _check_pair(a, b)
-    if match:
-        b = match_units(a, b)
-    k, d = a.W.shape
-    omega = a.W @ b.W.T / d
-    power, forms = np.ones_like(omega), []
+    check_pair(a, b)
+    omega = a.W @ b.W.T / a.W.shape[1]  # (13)
+    v = b.v.copy()
+    units = partners = np.arange(min(omega.shape))
+    if _checks.flag("match", match):
+        units, partners, negated = best_pairing(omega, b.activation.parity)
+        omega[:, partners[negated]] *= -1
+        v[partners[negated]] *= b.activation.parity  # so that b computes the same function
+
+    Q_W = omega[units, partners].mean()
+    Q_v = a.v[units] @ v[partners] / units.size
+    Q = []
+    power = np.ones_like(omega)
     for _ in range(5):
         power *= omega
-        forms.append(float(a.v @ power @ b.v / k))
-    return Overlaps(float(omega.trace() / k), float(a.v @ b.v / k), *forms)
+        Q.append(float(a.v @ power @ v / np.sqrt(omega.size)))
+    return Overlaps(float(Q_W), float(Q_v), *Q)
 
 
-def match_units(a: Network, b: Network) -> Network:
-    """`b`, with its units permuted and negated, where its activation's parity allows, to maximise Q_W."""
-    from scipy.optimize import linear_sum_assignment
+def unit_overlaps(teacher: Network, student: Network) -> "pd.DataFrame":
+    """Pair each of the teacher's hidden units with one of the student's, so that the cosines are greatest.
 
-    omega, parity = a.W @ b.W.T, b.activation.parity
-    units, order = linear_sum_assignment(np.abs(omega) if parity else omega, maximize=True)
-    negate = (omega[units, order] < 0) & (parity != 0)
-    W, v = np.where(negate[:, None], -b.W[order], b.W[order]), np.where(negate, parity, 1) * b.v[order]
-    return Network(W, v, b.activation)
-
-
-def _norms(network: Network) -> np.ndarray:
-    """Each unit's standard deviation of the pre-activation."""
-    return np.sqrt(np.maximum(np.mean(network.W**2, axis=1), 1e-200))
-
-
-def _is_standard(network: Network) -> bool:
-    return bool(np.abs(_norms(network) - 1).max() < 1e-12)
-
-
-def amplitudes(network: Network, order: int = _ORDER) -> np.ndarray:
-    """The projections of z -> σ(norm z) on He_l/√l!, as (l, unit)."""
-    sigma, norms = network.activation, _norms(network)[:, None]
-    cuts = sigma._cuts if sigma.coefficients is None else np.zeros(1)
-    z, weights = normal_panels(cuts / norms, 12, 32)
-    rows, current, previous = [], weights * sigma(norms * z), np.zeros_like(z)
-    for l in range(order + 1):
-        rows.append(current.sum(axis=1))
-        current, previous = (z * current - l**0.5 * previous) / (l + 1) ** 0.5, current
-    return np.array(rows)
-
-
-def _product(first: Activation, second: Activation, a: float, b: float, correlation: float) -> float:
-    """E first(a u) second(b u′), with u, u′ = p cos ± q sin for independent p and q, split at the kinks."""
-    b = b if correlation > 0 else -b
-    cos, sin = np.sqrt((1 + abs(correlation)) / 2), np.sqrt(max(1 - abs(correlation), 1e-30) / 2)
-    left, right = first._cuts / a, second._cuts / b
-    q, q_weights = normal_panels(np.unique(left[:, None] - right) / (2 * sin))
-    shift = sin * q[:, None]
-    p, p_weights = normal_panels(np.hstack([left - shift, right + shift]) / cos)
-    return q_weights @ (first(a * (cos * p + shift)) * second(b * (cos * p - shift)) * p_weights).sum(axis=1)
-
-
-def mean_output(network: Network) -> float:
-    """E λ over standard normal inputs."""
-    means = network.activation.mu0 if _is_standard(network) else amplitudes(network, 0)[0]
-    return float(np.sum(network.v * means) / np.sqrt(network.v.size))
-
-
-def covariance(a: Network, b: Network) -> float:
-    """K^{ab} of (45): the covariance of two networks' outputs over standard normal inputs.
-
-    The series is not cut short, and rows of unequal norms enter by (35).
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each of the teacher's units. `v` is its read-out, and `partner` the index of the student's
+        unit. `sign` is -1 if that unit is to be negated, which is done only if σ is even or odd. `cosine` is
+        that of the two rows of weights, after any negation. If the student is too narrow to give a unit a
+        partner, the last three are missing.
     """
-    _check_pair(a, b)
-    k, d = a.W.shape
-    norms_a, norms_b = _norms(a), _norms(b)
-    correlation = np.clip(a.W @ b.W.T / d / np.outer(norms_a, norms_b), -1, 1)
-    if a.activation == b.activation and _is_standard(a) and _is_standard(b):
-        return float(a.v @ a.activation.kernel(correlation) @ b.v / k)
-    degrees = [
-        each.coefficients.size - 1 for each in (a.activation, b.activation) if each.coefficients is not None
-    ]
-    order = min(degrees, default=_ORDER)
-    left, right = amplitudes(a, order), amplitudes(b, order)
-    kernel = np.zeros((k, k))
-    for l in range(order, 0, -1):
-        kernel = (kernel + np.outer(left[l], right[l])) * correlation
-    if not degrees:
-        for i, j in np.argwhere(np.abs(correlation) > _CLOSE):
-            product = _product(a.activation, b.activation, norms_a[i], norms_b[j], correlation[i, j])
-            kernel[i, j] = product - left[0, i] * right[0, j]
-    return float(a.v @ kernel @ b.v / k)
+    import pandas as pd
+
+    check_pair(teacher, student)
+    likeness = cosines(teacher, student)
+    units, partners, negated = best_pairing(likeness, student.activation.parity)
+    sign = np.where(negated, -1, 1)
+    found = pd.DataFrame({"partner": partners, "sign": sign}, index=units, dtype="Int64")
+    found["cosine"] = sign * likeness[units, partners]
+    return pd.DataFrame({"v": teacher.v}).join(found).rename_axis("unit")

@@ -1,10 +1,12 @@
 """What a chapter needs besides figures. All of it works in any notebook, without the book's tools."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from IPython.display import Markdown, display
+from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
 RECORD = "application/vnd.ewnn.record.v1+json"
 
 
-def quote(name: str, value: Any, spec: str = ".3g") -> None:
+def quote(name: str, value: ArrayLike, spec: str = ".3g") -> None:
     """Record a result, for the prose to quote and for the tests to compare with its stored value.
 
     Parameters
@@ -25,8 +27,8 @@ def quote(name: str, value: Any, spec: str = ".3g") -> None:
     spec
         The number's format, as in an f-string.
     """
-    value = np.asarray(value).item()
-    text = value if isinstance(value, str) else format(value, spec)
+    single = np.asarray(value).item()
+    text = single if isinstance(single, str) else format(single, spec)
     display({RECORD: {"quote": name, "text": text}}, raw=True)
 
 
@@ -47,7 +49,7 @@ def table(frame: "pd.DataFrame", spec: str = ".4g") -> Markdown:
     if any(frame.index.names):
         frame = frame.reset_index()
 
-    def row(entries: Any) -> str:
+    def row(entries: Iterable[object]) -> str:
         texts = (format(entry, spec) if isinstance(entry, float) else str(entry) for entry in entries)
         return "| " + " | ".join(text.replace("|", r"\|") for text in texts) + " |"
 

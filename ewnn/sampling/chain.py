@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ewnn.model.data import Network
+from ewnn.model import Network
 from ewnn.model.overlaps import Overlaps, overlaps
 
 # A sampler starts afresh from the weights every BLOCK sweeps. That clears its rounding errors, and makes the
@@ -35,8 +35,6 @@ class Step(NamedTuple):
 class Sampler(Protocol):
     """A Markov kernel on one data set. Its chains run on threads, so they must not write to it."""
 
-    settings: dict[str, Any]  # its name and options, which a checkpoint must match
-
     def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[Step | None]:
         """Sweep on from `state` without end. Yield None within a long sweep, to let Ctrl-C through."""
 
@@ -46,7 +44,7 @@ def is_kept(sweep: int, total: int) -> bool:
 
     A sweep that one total drops, every larger total drops too, so a chain can prune as it goes.
     """
-    stride = 1 << max((total // 16).bit_length() - 1, 0)
+    stride = 1 << max((total // 16).bit_length() - 1, 0)  # the largest power of 2 up to total/16
     return 2 * sweep > total and sweep % stride == 0
 
 
@@ -55,7 +53,7 @@ class Record:
     """A chain's state and generator, a row of COLUMNS for each sweep, and the kept networks by sweep."""
 
     state: State
-    generator: dict[str, Any]
+    generator: dict
     rows: np.ndarray = field(default_factory=lambda: np.empty((0, len(COLUMNS))))
     kept: dict[int, Network] = field(default_factory=dict)
 
@@ -65,7 +63,8 @@ class Chain:
 
     def __init__(self, sampler: Sampler, teacher: Network | None, record: Record) -> None:
         self.sampler, self.teacher = sampler, teacher
-        self.saved, self.sweep = record, record.state.sweep
+        self.saved = record
+        self.sweep = record.state.sweep
         self.cancelled = False
 
     def run(self, total: int) -> Record:
@@ -74,25 +73,27 @@ class Chain:
         rng = np.random.default_rng()
         rng.bit_generator.state = record.generator
         rows = np.concatenate([record.rows, np.full((total - self.sweep, len(COLUMNS)), np.nan)])
-        while self.sweep < total:
-            kept = dict(record.kept)
-            for step in self.sampler.sweeps(record.state, rng):
-                if self.cancelled:
-                    return record
-                if step is None:
-                    continue
-                rows[self.sweep, :2] = step.energy, step.acceptance
-                if self.teacher is not None:
-                    rows[self.sweep, 2:] = overlaps(self.teacher, step.network)
-                self.sweep += 1
-                if is_kept(self.sweep, self.sweep):
-                    kept[self.sweep] = step.network
-                if self.sweep == total or self.sweep % BLOCK == 0:
-                    break
-            assert step is not None
-            kept = {sweep: network for sweep, network in kept.items() if is_kept(sweep, self.sweep)}
-            state = State(step.network, self.sweep, dict(step.tuning))
-            record = Record(state, dict(rng.bit_generator.state), rows[: self.sweep], kept)
-            if self.sweep % BLOCK == 0:
+        while self.sweep < total and not self.cancelled:
+            record = self._run_block(record, rng, rows)
+            if record.state.sweep % BLOCK == 0:
                 self.saved = record
         return replace(record, kept=record.kept | {total: record.state.network})
+
+    def _run_block(self, record: Record, rng: np.random.Generator, rows: np.ndarray) -> Record:
+        """Sweep on to the end of a block or of `rows`, and fill those in. If cancelled, change nothing."""
+        kept = dict(record.kept)
+        for step in self.sampler.sweeps(record.state, rng):
+            if self.cancelled:
+                break
+            if step is None:
+                continue
+            rows[self.sweep, :2] = step.energy, step.acceptance
+            if self.teacher is not None:
+                rows[self.sweep, 2:] = overlaps(self.teacher, step.network)
+            self.sweep += 1
+            kept[self.sweep] = step.network
+            kept = {sweep: network for sweep, network in kept.items() if is_kept(sweep, self.sweep)}
+            if self.sweep == len(rows) or self.sweep % BLOCK == 0:
+                state = State(step.network, self.sweep, dict(step.tuning))
+                return Record(state, dict(rng.bit_generator.state), rows[: self.sweep], kept)
+        return record

@@ -1,16 +1,17 @@
-"""The Metropolis sampler for weights with finitely many values."""
+"""The Metropolis sampler for weights with finitely many values. rule.py has its rule."""
 
 import os
 
 import numpy as np
 
 from ewnn import _checks
-from ewnn.model.data import Data, Network
+from ewnn.model import Data, Model, Network
 from ewnn.model.laws import Law
-from ewnn.model.model import Model
-from ewnn.sampling.driver import Run
+from ewnn.sampling.driver import Job, check_posterior
 from ewnn.sampling.moves import Metropolis, swap_classes
 from ewnn.sampling.posterior import Posterior
+from ewnn.sampling.schedule import Schedule
+from ewnn.sampling.start import draw_start, width
 
 
 def metropolis(
@@ -27,7 +28,7 @@ def metropolis(
     progress: bool | None = None,
     checkpoint: str | os.PathLike | None = None,
 ) -> Posterior:
-    """Sample the posterior (2) of a network with discrete weights, as in Sec. 4.
+    """Sample the posterior of a network with discrete weights, as in Sec. 4.
 
     Parameters
     ----------
@@ -39,8 +40,8 @@ def metropolis(
     chains
         The number of independent chains.
     init
-        ``"random"``, ``"teacher"`` or a Network. Fixed read-outs come from that Network, else from the
-        teacher, else from their law.
+        ``"random"``, ``"teacher"`` or a Network. The width is always the model's. Fixed read-outs come
+        from that Network, else from the teacher if they fit the model's law, else from that law.
     swaps
         The share of proposals, below 1, that exchange the weights of two units in one column so that vᵀW
         stays as it is. 0 is the paper's sampler. ``"auto"`` chooses from the activation, before sampling.
@@ -60,49 +61,64 @@ def metropolis(
     Posterior
         With a `ConvergenceWarning` if the chains fail a diagnostic.
     """
-    run = Run(
-        model,
-        data,
-        sweeps=sweeps,
-        chains=chains,
-        init=init,
-        sample_readout=sample_readout,
-        seed=seed,
-        workers=workers,
-        progress=progress,
-        checkpoint=checkpoint,
+    schedule = Schedule(
+        sweeps=sweeps, chains=chains, seed=seed, workers=workers, progress=progress, checkpoint=checkpoint
     )
+    return metropolis_job(model, data, schedule, init=init, swaps=swaps, sample_readout=sample_readout).run()
+
+
+def metropolis_job(
+    model: Model,
+    data: Data,
+    schedule: Schedule,
+    *,
+    init: str | Network,
+    swaps: float | str,
+    sample_readout: bool,
+) -> Job:
+    """Check the arguments of `metropolis`, and draw the starts."""
+    check_posterior(model, data)
     if not model.prior.discrete:
         raise ValueError(f"metropolis needs a finite prior, not {model.prior.name!r}; use ewnn.hmc for that")
-    _check_support("weights", run.starts[0].W, model.prior)
-    if sample_readout and model.readout.discrete:
-        _check_support("read-outs", run.starts[0].v, model.readout)
-    _checks.require_memory(4 * data.n * (data.d + run.threads * (run.k + 16)), "metropolis")
-    return run.sample(Metropolis(model, data, _swap_share(swaps, run), sample_readout))
+    sample_readout = _checks.flag("sample_readout", sample_readout)
+    k = width(model, data, init)
+    schedule.require_memory(k, data.d)
+    # In float32: a copy of X, and for each thread its pre-activations and a few vectors.
+    _checks.require_memory(4 * data.n * (data.d + schedule.threads * (k + 16)), "metropolis")
+
+    start = draw_start(model, data, init, schedule, sample_readout=sample_readout)
+    first = start.networks[0]
+    _check_support("weights", first.W, model.prior)
+    if sample_readout:
+        _check_support("read-outs", first.v, model.readout)
+    share = _swap_share(model, swaps, first.v, sample_readout)
+    settings = {"sampler": "metropolis", "swaps": share, "sample_readout": sample_readout}
+    return Job(
+        model, data, schedule, start, settings, lambda v: Metropolis(model, data, share, sample_readout)
+    )
 
 
 def _check_support(what: str, values: np.ndarray, law: Law) -> None:
-    for value in np.unique(values):
-        if np.abs(law.values - value).min() > 1e-6:
-            raise ValueError(
-                f"the {what} of init must be among {law.values.round(6).tolist()}, not {value:.6g}"
-            )
+    if (strays := law.strays(values)).size:
+        allowed = (
+            f"among {_checks.shown(law.values.round(6).tolist())}" if law.discrete else f"from {law.name}"
+        )
+        raise ValueError(f"the {what} of init must be {allowed}, not {strays[0]:.6g}")
 
 
-def _swap_share(swaps: float | str, run: Run) -> float:
+def _swap_share(model: Model, swaps: float | str, v: np.ndarray, sample_readout: bool) -> float:
     """The share of swaps that was asked for, or for "auto" one that suits the activation."""
-    model = run.model
-    if run.sample_readout:
-        possible = model.readout.discrete and run.k > 1
+    if sample_readout:
+        possible = model.readout.discrete and v.size > 1
     else:
-        possible = np.unique(swap_classes(model, run.starts[0].v)).size < run.k
+        possible = np.unique(swap_classes(model, v)).size < v.size
     if isinstance(swaps, str):
         if swaps.strip().lower() != "auto":
             raise ValueError(f"swaps must be 'auto' or a number from 0 to below 1, not {swaps!r}")
         # A flip costs in proportion to E σ′², of which μ1² is linear. A swap pays the rest twice over.
         sigma = model.activation
-        linear = sigma.mu1**2 / (sigma.mu1**2 + sigma.mu2**2 + sigma.g_prime(1.0))
-        return 0.8 if possible and linear > 0.4 else 0.0
+        linear_share = sigma.mu1**2 / (sigma.mu1**2 + sigma.mu2**2 + sigma.g_prime(1.0))
+        return 0.8 if possible and linear_share > 0.4 else 0.0
     share = _checks.number("swaps", swaps, low=0, high=1)
     if share == 1:
         raise ValueError(

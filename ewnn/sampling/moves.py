@@ -1,23 +1,26 @@
-"""One Metropolis sweep: its random numbers, the cached state that the kernel works on, and read-out moves."""
+"""One Metropolis sweep: its random numbers, the cached state that the loop works on, and read-out moves."""
 
+import math
 import warnings
 from collections.abc import Iterator
 
 import numpy as np
 
-from ewnn.model.compiled import Forms, compiled_forms
-from ewnn.model.data import Data, Network
-from ewnn.model.model import Model
+from ewnn.model import Data, Model, Network
 from ewnn.sampling.chain import State, Step
-from ewnn.sampling.kernel import LANES, Cache, Plan, array_kernel, compiled_kernel
+from ewnn.sampling.forms import Parameters, compiled_forms
+from ewnn.sampling.kernel import LANES, Cache, Lanes, Plan, array_loop, compiled_loop
+from ewnn.sampling.rule import accepts
 
 _CHUNK = 256  # samples at a time in a float64 recomputation
-_SLAB = 16 * _CHUNK  # ... and between two looks at Ctrl-C
+_CHUNKS_BETWEEN_PAUSES = 16  # a pause lets Ctrl-C through
+_IMPOSSIBLE = -1e3  # stands for ln 0, so that a chain can leave a state that the labels rule out
 
 
 def _aligned(rows: int, n: int) -> np.ndarray:
-    """Float32 zeros whose rows start on cache lines, so that no vector load straddles two."""
-    width = (-(-n // 16) | 1) * 16  # an odd number of lines spreads the rows over the cache's sets
+    """Float32 zeros whose rows start on cache lines of 16 entries, so that no vector load straddles two."""
+    lines = math.ceil(n / 16) | 1  # an odd number of them spreads the rows over the cache's sets
+    width = 16 * lines
     buffer = np.zeros(rows * width + 16, np.float32)
     start = -buffer.ctypes.data % 64 // 4
     return buffer[start : start + rows * width].reshape(rows, width)
@@ -25,83 +28,76 @@ def _aligned(rows: int, n: int) -> np.ndarray:
 
 def swap_classes(model: Model, v: np.ndarray) -> np.ndarray:
     """A key that is equal for units that can swap weights: those of equal v, or |v| if the prior is even."""
-    values, chances = model.prior.values, model.prior.probabilities
-    return (
-        np.abs(v) if np.array_equal(values, -values[::-1]) and np.array_equal(chances, chances[::-1]) else v
-    )
+    return np.abs(v) if model.prior.is_symmetric else v
 
 
 def _partners(classes: np.ndarray, units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """For each of `units` another one of its class, uniformly; itself if it is alone there."""
-    order = np.argsort(classes, kind="stable")
-    first, end = (np.searchsorted(classes[order], classes, side)[units] for side in ("left", "right"))
-    ahead = 1 + (rng.random(units.size) * (end - first - 1)).astype(int)
-    return order[first + (np.argsort(order)[units] - first + ahead) % (end - first)]
+    # Line the units up by class, and step ahead within the class, cyclically.
+    line = np.argsort(classes, kind="stable")
+    place = np.argsort(line)[units]
+    first = np.searchsorted(classes[line], classes[units], "left")
+    size = np.searchsorted(classes[line], classes[units], "right") - first
+    ahead = 1 + (rng.random(units.size) * (size - 1)).astype(int)
+    return line[first + (place - first + ahead) % size]
 
 
 class Metropolis:
-    """The sampler of Sec. 4, with a share of swaps among its single flips."""
+    """The sampler of Sec. 4, with a share of swaps among its single flips.
+
+    The loop keeps each sample's *field*, (λ - origin)/noise. For Gaussian noise that is the scaled residual,
+    which float32 holds well however small the noise is.
+    """
 
     def __init__(self, model: Model, data: Data, swaps: float, sample_readout: bool) -> None:
-        self.model, self.data, self.swaps, self.sample_readout = model, data, swaps, sample_readout
-        self.settings = {"sampler": "metropolis", "swaps": swaps}
+        self.model, self.data = model, data
+        self.swaps, self.sample_readout = swaps, sample_readout
         self.inputs = _aligned(data.d, data.n)
         self.inputs[:, : data.n] = data.X.T
-        self.precision: type[np.floating]
+
         sigma, channel = model.activation, model.channel
-        if forms := compiled_forms(sigma, channel, data.y):
-            self.kernel = compiled_kernel(forms.change, forms.loss, len(forms.parameters))
-            self.precision, self.piece = np.float32, 3e7  # samples times visits, between looks at Ctrl-C
+        self._parameters: Parameters = ()
+        self._origin: np.ndarray | float = 0.0
+        self._gain = self._noise = 1.0
+        self._field_type: type[np.floating] = np.float64
+        if forms := compiled_forms(sigma, channel):
+            self.loop = compiled_loop(forms.change, forms.loss, len(forms.parameters))
+            self._parameters, self._gain = forms.parameters, forms.gain
+            self._origin = data.y if channel.additive else 0.0
+            self._noise = math.sqrt(channel.delta or 0)
+            self._field_type = np.float32
+            self._visits_between_pauses = max(int(3e7 / data.n), 1)  # some tens of milliseconds
         else:
             message = f"{sigma.name} with the {channel.name} channel has no compiled form, so it is slow"
-            warnings.warn(message, UserWarning, stacklevel=3)
-            forms = Forms(lambda h, e: sigma(h + e) - sigma(h.copy()), (), 1.0, self._misfit, 0.0, 1.0)
-            self.kernel = array_kernel(forms.change, forms.loss)
-            self.precision, self.piece = np.float64, 2e5 * data.n / (data.n + 1000)
-        self.forms = forms
+            warnings.warn(message, UserWarning, stacklevel=5)
+            self.loop = array_loop(sigma, self._misfit)
+            self._visits_between_pauses = max(int(2e5 / (data.n + 1000)), 1)
 
-    def _misfit(self, lam: np.ndarray) -> float:
-        """-ln of the likelihood. Impossible labels cost a finite amount, so that a chain can leave them."""
-        terms = self.model.channel.log_likelihood(self.data.y, lam)
-        return -float(np.where(terms > -np.inf, terms, -1e3).sum())
-
-    def empty_cache(self, network: Network) -> Cache:
-        """A cache for this network, whose pre-activations and field are left to `fill`."""
-        prior, (k, d), n = self.model.prior, network.W.shape, self.data.n
-        levels = np.searchsorted((prior.values[1:] + prior.values[:-1]) / 2, network.W)
-        field = _aligned(1, n)[0, :n].astype(self.precision, copy=False)
-        y = self.data.y.astype(np.float32)
-        values, surprise = prior.values / np.sqrt(d), -np.log(prior.probabilities)
-        return Cache(
-            self.inputs, y, values, surprise, levels, _aligned(k, n), field, self._coupling(network.v)
-        )
-
-    def _coupling(self, v: np.ndarray) -> np.ndarray:
-        return (v * self.forms.gain / self.forms.noise / np.sqrt(v.size)).astype(np.float32)
-
-    def fill(self, cache: Cache, v: np.ndarray) -> Iterator[None]:
-        """Compute the pre-activations and the field from the weights, in float64."""
-        W, lam = cache.values[cache.levels], np.empty(self.data.n)
-        for start in range(0, lam.size, _CHUNK):
-            part = slice(start, min(start + _CHUNK, lam.size))
-            cache.pre[:, part] = pre = W @ self.data.X[part].T.astype(float)
-            lam[part] = v @ self.model.activation(pre) / np.sqrt(v.size)
-            if start and start % _SLAB == 0:
+    def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[Step | None]:
+        """See `Sampler.sweeps`."""
+        model = self.model
+        v = state.network.v.copy()
+        cache = self.empty_cache(state.network)
+        yield from self.fill(cache, v)
+        while True:
+            plan = self.plan(v, rng)
+            accepted = 0
+            for start in range(0, plan.units.size, self._visits_between_pauses):
+                part = plan.part(slice(start, start + self._visits_between_pauses))
+                accepted += self.loop(cache, part, Lanes.empty(v.size))
                 yield None
-        self._set_output(cache, lam)
-
-    def _set_output(self, cache: Cache, lam: np.ndarray) -> None:
-        cache.field[:] = (lam - self.forms.origin) / self.forms.noise
-
-    def output(self, cache: Cache) -> np.ndarray:
-        """λ on the training inputs, as the cache has it."""
-        return cache.field.astype(float) * self.forms.noise + self.forms.origin
+            if self.sample_readout:
+                yield from self._move_readouts(cache, v, rng)
+            network = Network(model.prior.values[cache.levels], v, model.activation)
+            energy = model.channel.energies(self.data.y, self.output(cache)).mean()
+            yield Step(network, energy, accepted / cache.levels.size, tuning={})
 
     def plan(self, v: np.ndarray, rng: np.random.Generator) -> Plan:
-        """Draw the next sweep's proposals."""
+        """Draw the next sweep's proposals: for each four columns, k visits to random units."""
         k, d = v.size, self.data.d
-        shape = (k * -(-d // LANES), LANES)
-        units = partners = rng.integers(k, size=shape[0])
+        offsets = np.repeat(np.arange(0, d, LANES), k)
+        shape = (offsets.size, LANES)
+        units = partners = rng.integers(k, size=offsets.size)
         if self.swaps:
             others = _partners(swap_classes(self.model, v), units, rng)
             partners = np.where(rng.random(units.size) < self.swaps, others, units)
@@ -109,38 +105,66 @@ class Metropolis:
         # About one proposal a sweep is declined. If all were accepted, the parity of W would be periodic.
         allowances[rng.random(shape) < 1 / (k * d + 1)] = -np.inf
         shifts = rng.integers(1, self.model.prior.values.size, size=shape)
-        return Plan(rng.permutation(d), units, partners, shifts, allowances)
+        return Plan(rng.permutation(d), offsets, units, partners, shifts, allowances)
 
     def _move_readouts(self, cache: Cache, v: np.ndarray, rng: np.random.Generator) -> Iterator[None]:
         """Offer each read-out fresh draws from its law, which leaves the likelihood alone to decide."""
-        model, lam = self.model, self.output(cache)
+        model = self.model
         shape = (v.size, 1 if model.readout.discrete else 4)
-        offers, allowances = model.readout.sample(rng, shape), rng.standard_exponential(shape)
+        offers = model.readout.sample(rng, shape)
+        allowances = rng.standard_exponential(shape)
+        lam = self.output(cache)
         misfit = self._misfit(lam)
         for i in np.flatnonzero((offers != v[:, None]).any(axis=1)):
             hidden = model.activation(cache.pre[i, : lam.size].astype(float)) / np.sqrt(v.size)
             for offer, allowance in zip(offers[i], allowances[i], strict=True):
-                moved = lam + (offer - v[i]) * hidden
-                if (new := self._misfit(moved)) - misfit < allowance:
-                    v[i], lam, misfit = offer, moved, new
+                new_lam = lam + (offer - v[i]) * hidden
+                new_misfit = self._misfit(new_lam)
+                if accepts(new_misfit - misfit, allowance):
+                    v[i], lam, misfit = offer, new_lam, new_misfit
             yield None
         cache.coupling[:] = self._coupling(v)
         self._set_output(cache, lam)
 
-    def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[Step | None]:
-        """See `Sampler.sweeps`."""
-        model, v, cache = self.model, state.network.v.copy(), self.empty_cache(state.network)
-        piece = max(int(self.piece / self.data.n), 1)
-        yield from self.fill(cache, v)
-        while True:
-            plan, accepted = self.plan(v, rng), 0
-            for start in range(0, plan.units.size, piece):
-                accepted += self.kernel(
-                    self.forms.parameters, cache, plan, start, min(start + piece, plan.units.size)
-                )
+    def _misfit(self, lam: np.ndarray) -> float:
+        """-ln of the likelihood."""
+        terms = self.model.channel.log_likelihood(self.data.y, lam)
+        return -float(np.where(terms > -np.inf, terms, _IMPOSSIBLE).sum())
+
+    def empty_cache(self, network: Network) -> Cache:
+        """A cache for this network, whose pre-activations and field are left to `fill`."""
+        prior, n = self.model.prior, self.data.n
+        k, d = network.W.shape
+        return Cache(
+            inputs=self.inputs,
+            y=self.data.y.astype(np.float32),
+            parameters=self._parameters,
+            values=prior.values / np.sqrt(d),
+            surprise=-np.log(prior.probabilities),
+            levels=prior.levels(network.W),
+            pre=_aligned(k, n),
+            field=_aligned(1, n)[0, :n].astype(self._field_type, copy=False),
+            coupling=self._coupling(network.v),
+        )
+
+    def fill(self, cache: Cache, v: np.ndarray) -> Iterator[None]:
+        """Compute the pre-activations and the field from the weights, in float64."""
+        W = cache.values[cache.levels]
+        lam = np.empty(self.data.n)
+        for chunk, start in enumerate(range(0, lam.size, _CHUNK), 1):
+            part = slice(start, min(start + _CHUNK, lam.size))
+            cache.pre[:, part] = pre = W @ self.data.X[part].T.astype(float)
+            lam[part] = v @ self.model.activation(pre) / np.sqrt(v.size)
+            if chunk % _CHUNKS_BETWEEN_PAUSES == 0:
                 yield None
-            if self.sample_readout:
-                yield from self._move_readouts(cache, v, rng)
-            network = Network(model.prior.values[cache.levels], v.copy(), model.activation)
-            energy = model.channel.energies(self.data.y, self.output(cache)).mean()
-            yield Step(network, energy, accepted / cache.levels.size, {})
+        self._set_output(cache, lam)
+
+    def output(self, cache: Cache) -> np.ndarray:
+        """λ on the training inputs, as the cache has it."""
+        return cache.field.astype(float) * self._noise + self._origin
+
+    def _set_output(self, cache: Cache, lam: np.ndarray) -> None:
+        cache.field[:] = (lam - self._origin) / self._noise
+
+    def _coupling(self, v: np.ndarray) -> np.ndarray:
+        return (v * self._gain / self._noise / np.sqrt(v.size)).astype(np.float32)

@@ -1,25 +1,21 @@
-"""What a sampler returns, and the estimates that are made from it."""
+"""What a sampler returns."""
 
-from collections.abc import Callable
-from functools import cache, cached_property
-from itertools import combinations
+import warnings
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ewnn import _checks
-from ewnn.model.data import Data, Network
-from ewnn.model.model import Model
-from ewnn.model.overlaps import covariance, mean_output, overlaps
+from ewnn.model import Data, Model, Network, check_model
+from ewnn.model.outputs import mse
+from ewnn.model.overlaps import overlaps
+from ewnn.sampling import estimators
 from ewnn.sampling.chain import COLUMNS, Record
-from ewnn.sampling.diagnostics import Diagnostics, diagnose
+from ewnn.sampling.diagnostics import Diagnostics, alignment, diagnose, energy_error
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_TEST_INPUTS = 20_000
-_TEST_STREAM = 0x7E57  # keeps the test inputs apart from the training inputs of any seed
 
 
 class Posterior:
@@ -64,12 +60,10 @@ class Posterior:
     def diagnostics(self) -> Diagnostics:
         """A named tuple of `energy`, `energy_error`, `rhat`, `ess`, `passed` and `problems`."""
         later = self._rows[:, self._rows.shape[1] // 2 :]
-        energies = self.model.channel.energies(self.data.y, self.networks[0](self.data.X))
-        # Continuous units are watched through an overlap that no symmetry of the units changes.
-        alignment = "qw" if self.model.prior.discrete else "q4" if self.model.activation.parity > 0 else "q3"
-        series = {name: later[..., COLUMNS.index(name)] for name in ("energy", "q2", alignment)}
+        series = {name: later[..., COLUMNS.index(name)] for name in ("energy", "q2", alignment(self.model))}
+        error = energy_error(self.model.channel, self.data.y, self.networks[0](self.data.X))
         with np.errstate(invalid="ignore"):  # a state that the data rule out has infinite energy
-            return diagnose(series, float(energies.std() / np.sqrt(energies.size)))
+            return diagnose(series, error)
 
     def overlaps(self, *, match: bool = False) -> "pd.DataFrame":
         """Each chain's mean overlaps with the teacher; see `ewnn.overlaps` for `match`."""
@@ -90,11 +84,17 @@ class Posterior:
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The posterior mean of y for each row of X; for a channel with labels, the most probable one."""
-        channel, outputs = self.model.channel, self._outputs(X)
+        channel = self.model.channel
         if channel.labels is None:
-            return np.mean([channel.predict(lam, 0.0) for lam in outputs], axis=0)
-        chances = [np.exp(channel.log_likelihood(label, outputs)).mean(axis=0) for label in channel.labels]
-        return channel.labels[np.argmax(chances, axis=0)]
+            return np.mean([channel.predict(lam, 0.0) for lam in self._outputs(X)], axis=0)
+        return channel.labels[np.argmax(self.predict_proba(X), axis=1)]
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The posterior probability of each label, with a column for each of ``model.channel.labels``."""
+        channel = self.model.channel
+        labels = channel.classes()
+        outputs = self._outputs(X)
+        return np.column_stack([channel.likelihood(label, outputs).mean(axis=0) for label in labels])
 
     def mmse(self, *, estimator: str = "auto") -> float:
         """The mean-square error on λ: ε - Δ for Gaussian noise. It needs the teacher.
@@ -107,17 +107,24 @@ class Posterior:
             large-d form of that for read-outs of one size; unless the weights are discrete and started
             at the teacher, the units are matched first, which lowers it by up to g(√(2 ln k / d)).
             ``"test"`` is the error of `predict_latent` on 20,000 fresh inputs, which exceeds the others by a
-            share of about 1/(independent samples). ``"auto"`` is ``"chains"`` for two chains or more, and
-            ``"gibbs"`` for one.
+            share of about 1/(independent samples). ``"auto"`` is ``"chains"`` for two chains or more. For
+            one it is ``"gibbs"``, or ``"test"`` if the teacher is not from the student's model.
         """
-        estimators = {
-            "auto": self._by_chains if len(self.samples) > 1 else self._by_gibbs,
-            "chains": self._by_chains,
-            "gibbs": self._by_gibbs,
-            "nishimori": self._by_nishimori,
-            "test": self._by_test,
-        }
-        return estimators[_checks.choice("estimator", estimator, estimators)](self._teacher())
+        check_model(self.model)
+        teacher = self._teacher()
+        name = estimators.resolve(estimator, self.model, self.data, len(self.samples))
+        if objection := estimators.objection(name, self.model, self.data):
+            warnings.warn(
+                f"estimator {name!r} does not apply: {objection}. Use 'chains' or 'test'", stacklevel=2
+            )
+        if name == "test":
+            return estimators.by_test(teacher, self.predict_latent)
+        if name == "nishimori":
+            return estimators.by_nishimori(teacher, self._states, match=not self._in_order)
+        mse(teacher, self.networks[0])  # for its warning, should rare inputs decide the exact errors below
+        if name == "chains":
+            return estimators.by_chains(teacher, self.samples)
+        return estimators.by_gibbs(teacher, self._states)
 
     def _teacher(self) -> Network:
         if self.data.teacher is None:
@@ -125,38 +132,3 @@ class Posterior:
                 "these data have no teacher to compare with; try predict(X) on data that you held out"
             )
         return self.data.teacher
-
-    def _by_chains(self, teacher: Network) -> float:
-        if len(self.samples) < 2:
-            raise ValueError("estimator 'chains' needs chains >= 2; with one chain use 'gibbs' or 'test'")
-        error = _joint_error(teacher)
-        moments = zip(*self.samples, strict=True)
-        return float(np.mean([error(a, b) for states in moments for a, b in combinations(states, 2)]))
-
-    def _by_gibbs(self, teacher: Network) -> float:
-        error = _joint_error(teacher)
-        return float(np.mean([error(state, state) for state in self._states])) / 2
-
-    def _by_nishimori(self, teacher: Network) -> float:
-        sigma, own, errors = self.model.activation, overlaps(teacher, teacher), []
-        for q in (overlaps(teacher, state, match=not self._in_order) for state in self._states):
-            low_orders = sigma.mu1**2 * (own.q1 - q.q1) + sigma.mu2**2 / 2 * (own.q2 - q.q2)
-            errors.append(low_orders + sigma.g1 - sigma.g(np.clip(q.qw / own.qw, -1, 1)))
-        return float(np.mean(errors))
-
-    def _by_test(self, teacher: Network) -> float:
-        rng = np.random.default_rng(np.random.SeedSequence(0, spawn_key=[_TEST_STREAM]))
-        X = rng.standard_normal((_TEST_INPUTS, self.data.d), dtype=np.float32)
-        return float(np.mean((teacher(X) - self.predict_latent(X)) ** 2))
-
-
-def _joint_error(teacher: Network) -> Callable[[Network, Network], float]:
-    """(46): E (λ⁰ - λᵃ)(λ⁰ - λᵇ) as a function of a and b, with the means that (45) leaves out."""
-    own, centre = covariance(teacher, teacher), mean_output(teacher)
-    against = cache(lambda state: (covariance(teacher, state), mean_output(state) - centre))
-
-    def error(a: Network, b: Network) -> float:
-        (shared_a, bias_a), (shared_b, bias_b) = against(a), against(b)
-        return own - shared_a - shared_b + covariance(a, b) + bias_a * bias_b
-
-    return error

@@ -1,1 +1,1 @@
-"""The replica theory: matrix denoising, the branches of solutions, equilibrium and errors."""
+"""The replica theory. Start from equations.py: the other files solve what it states."""

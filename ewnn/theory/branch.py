@@ -1,4 +1,4 @@
-"""A curve of states under a channel: α along it, its monotone pieces, and the states at a given α."""
+"""A curve under a channel: α along it, its monotone pieces, and the solutions at a given α."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -6,34 +6,42 @@ from itertools import pairwise
 
 import numpy as np
 
+from ewnn._numerics.limits import LOG_MAX, product, safe_log
+from ewnn._numerics.roots import find_root
+from ewnn._numerics.sampled_curves import extremum, turning_points, with_nodes_at_stalls
 from ewnn.model import Model
-from ewnn.theory.curves import LOG_MAX, Curve, State, curve, product
-from ewnn.theory.roots import find_root, safe_log
-
-_FLAT = 1e-9  # a relative change in α below this may be rounding, and does not make a turning point
+from ewnn.theory.curves import Curve, Points, curve
+from ewnn.theory.equations import Array
 
 
-def alpha_of(model: Model, state: State) -> np.ndarray:
-    """α = B/A(V). Infinite B stands for every α beyond the curve's reach."""
+def alpha_of(model: Model, points: Points) -> Array:
+    """α = B/A(V), the inverse of `equations.label_precision`. Infinite B stands for every α beyond reach."""
     with np.errstate(invalid="ignore", over="ignore"):
-        return np.where(np.isinf(state.B), np.inf, state.B / model.channel.precision(state.V, model.r_K))
+        return np.where(np.isinf(points.B), np.inf, points.B / model.channel.precision(points.V, model.r_K))
 
 
-def information(model: Model, state: State, alpha: np.ndarray) -> np.ndarray:
+def information(model: Model, points: Points, alpha: Array) -> Array:
     """The mutual information per weight, (86) and (100)."""
-    gained = product(alpha / model.gamma, model.channel.information(state.V, model.r_K))
-    return state.prior_part + (state.rest + gained)  # small terms first: I must not round past the entropy
+    J = model.channel.information(points.V, model.r_K)
+    return points.cost + product(alpha / model.gamma, J)
 
 
-def at_overlap(model: Model, curve: Curve, qw_hat: np.ndarray, alpha: np.ndarray) -> State:
-    """The state with this q̂_W in which B = α A(V)."""
+def free_entropy(model: Model, points: Points, alpha: Array) -> Array:
+    """The free entropy per sample, (85) and (98)."""
+    psi_out = model.channel.psi(points.V, model.r_K)
+    counts = (alpha > 0) & np.isfinite(psi_out)  # without data there is no cost, and infinity swamps it
+    return psi_out - model.gamma * np.divide(points.cost, alpha, out=np.zeros(alpha.shape), where=counts)
 
-    def excess(log_B: np.ndarray) -> np.ndarray:
-        return safe_log(alpha_of(model, curve.state(np.exp(log_B), qw_hat))) - safe_log(alpha)
+
+def at_overlap(model: Model, path: Curve, qw_hat: Array, alpha: Array) -> Points:
+    """The points with this q̂_W at which B = α A(V)."""
+
+    def excess(log_B: Array) -> Array:
+        return safe_log(alpha_of(model, path.holding(qw_hat, np.exp(log_B)))) - safe_log(alpha)
 
     limit = np.full(alpha.shape, LOG_MAX)
     B = np.where(excess(limit) < 0, np.inf, np.exp(find_root(excess, -limit, limit)))
-    return curve.state(np.where(alpha > 0, B, 0), qw_hat)
+    return path.holding(qw_hat, np.where(alpha > 0, B, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,79 +50,65 @@ class Piece:
 
     model: Model
     curve: Curve
-    t: np.ndarray
-    alpha: np.ndarray
+    t: Array
+    alpha: Array
 
     @property
     def rising(self) -> bool:
-        """Whether α grows along the curve, which is what makes a solution stable."""
+        """Whether α grows along the curve. Only there can a solution be stable."""
         return bool(self.t[-1] > self.t[0])
 
-    def covers(self, alpha: np.ndarray) -> np.ndarray:
-        """Whether it holds a solution at each α. With no data, only the start of a curve is one."""
-        return (alpha >= self.alpha[0]) & (alpha <= self.alpha[-1]) & ((alpha > 0) | (self.t[0] == -np.inf))
+    def covers(self, alpha: Array) -> Array:
+        """Whether it holds a solution at each α."""
+        within = (self.alpha[0] <= alpha) & (alpha <= self.alpha[-1])
+        starts_the_curve = self.t[0] == -np.inf  # with no data, that is the only solution
+        return within & ((alpha > 0) | starts_the_curve)
 
-    def at(self, alpha: np.ndarray) -> State:
-        """The solutions at values of α that it covers."""
+    def at(self, alpha: Array) -> Points:
+        """The solutions at values of α that it covers: a root between the two nodes around each."""
+        log_alpha = safe_log(alpha)
         upper = np.clip(np.searchsorted(self.alpha, alpha), 1, self.t.size - 1)
-        ends, target = self.t[upper - 1] + self.t[upper], safe_log(alpha)
-        t = find_root(
-            lambda t: safe_log(alpha_of(self.model, self.curve(t))) - target,
-            *(np.where(np.isinf(ends), 0, self.t[node]) for node in (upper - 1, upper)),
-        )
-        state = self.curve(np.where(np.isinf(ends), ends, t))
+        bracket = np.array([self.t[upper - 1], self.t[upper]])
+        # Next to an end of the curve, at t = ±∞, the end itself is as near as a float can get.
+        end = bracket.sum(axis=0)
+        bracket[:, np.isinf(end)] = 0
+        t = find_root(lambda t: safe_log(alpha_of(self.model, self.curve.at(t))) - log_alpha, *bracket)
+        points = self.curve.at(np.where(np.isinf(end), end, t))
+
         # Where α diverges at a finite q̂_W, or the error has reached 0, the parameter no longer fixes B.
-        loose = np.abs(safe_log(alpha_of(self.model, state)) - target) > 1e-12
-        if not loose.any():
-            return state
-        fields = np.array(state)
-        fields[:, loose] = at_overlap(self.model, self.curve, state.qw_hat[loose], alpha[loose])
-        return State(*fields)
+        off = np.abs(safe_log(alpha_of(self.model, points)) - log_alpha) > 1e-12
+        if not off.any():
+            return points
+        fields = np.array(points)
+        fields[:, off] = at_overlap(self.model, self.curve, points.qw_hat[off], alpha[off])
+        return Points(*fields)
 
 
-def turning_points(log_alpha: np.ndarray) -> list[int]:
-    """The nodes at which α changes direction."""
-    if (np.diff(log_alpha) > -_FLAT / log_alpha.size).all():
-        return []
-    turns, direction, extreme, values = [], 0, 0, log_alpha.tolist()
-    for node, value in enumerate(values):
-        change = value - values[extreme]
-        if change * direction > 0:
-            extreme = node
-        elif abs(change) > _FLAT:
-            turns += [extreme] if direction else []
-            direction, extreme = (1 if change > 0 else -1), node
-    return turns
-
-
-def _with_narrow_loops(t: np.ndarray, log_alpha: np.ndarray) -> np.ndarray:
-    """More nodes where α nearly stalls, since two turning points may hide between the old ones."""
-    slope = np.abs(np.diff(log_alpha[1:-1]) / np.diff(t[1:-1]))
-    before, here, after = slope[:-2], slope[1:-1], slope[2:]
-    stalls = np.flatnonzero((here <= np.minimum(before, after)) & (before + after > 3 * here + 1e-7))
-    return np.unique(np.concatenate([t, *(np.linspace(t[i + 1], t[i + 4], 97)[1:-1] for i in stalls)]))
-
-
-def pieces(kind: type, model: Model, d: int | None = None) -> list[Piece]:
-    """The model's curve of this kind, cut at its turning points."""
+def pieces(kind: type[Curve], model: Model, d: int | None = None) -> list[Piece]:
+    """The model's curve of this kind, cut at its turning points, which are the spinodals."""
     return _cut(curve(kind, model, d), model)
 
 
 @lru_cache(maxsize=256)
 def _cut(path: Curve, model: Model) -> list[Piece]:
-    t = _with_narrow_loops(path.table[0], safe_log(alpha_of(model, path.table[1])))
-    alpha = alpha_of(model, path(t) if t.size > path.table[0].size else path.table[1])
+    def alpha_at(t: Array) -> Array:
+        return alpha_of(model, path.at(t))
+
+    nodes, points = path.table
+    alpha = alpha_of(model, points)
+    t = with_nodes_at_stalls(nodes, safe_log(alpha))
+    if t.size > nodes.size:
+        alpha = alpha_at(t)
+
     turns = turning_points(safe_log(alpha))
-    for node in turns:
-        window, sign = t[[node - 1, node + 1]], (1 if alpha[node] > alpha[node - 1] else -1)
-        for _ in range(4 if np.isfinite(window).all() and 0 < alpha[node] < np.inf else 0):
-            fine = np.linspace(window[0], window[1], 33)
-            values = alpha_of(model, path(fine))
-            best = int(np.clip(np.argmax(sign * values), 1, 31))
-            t[node], alpha[node], window = fine[best], values[best], fine[[best - 1, best + 1]]
+    for i in turns:
+        if np.isfinite(t[[i - 1, i + 1]]).all() and 0 < alpha[i] < np.inf:
+            t[i], alpha[i] = extremum(alpha_at, t[i - 1], t[i + 1], maximum=alpha[i] > alpha[i - 1])
+
     found = []
     for first, last in pairwise([0, *turns, t.size - 1]):
-        nodes = np.arange(first, last + 1)[:: 1 if alpha[last] > alpha[first] else -1]
-        if np.isfinite(alpha[nodes[0]]):
-            found.append(Piece(model, path, t[nodes], np.maximum.accumulate(alpha[nodes])))
+        by_alpha = np.arange(first, last + 1)[:: 1 if alpha[last] > alpha[first] else -1]
+        if np.isfinite(alpha[by_alpha[0]]):
+            monotone = np.maximum.accumulate(alpha[by_alpha])  # irons out rounding
+            found.append(Piece(model, path, t[by_alpha], monotone))
     return found

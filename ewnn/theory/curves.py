@@ -1,9 +1,10 @@
-"""The saddle-point equations (89) and (102), solved in closed form along a parameter.
+"""Solve (89) and (102) by tracing: choose the solution, and ask afterwards which α it belongs to.
 
-With B = α A(V), neither α nor the channel is left in them. So each phase is a curve of states that is
-traced once and serves every noise level; `branch` then puts α = B/A(V) on it.
+With B = α A(V), neither α nor the channel is left in the equations. So the solutions form curves, each along
+a parameter t, which are traced once and serve every noise level. branch.py then puts α = B/A(V) on them.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -11,51 +12,39 @@ from typing import NamedTuple
 import numpy as np
 
 from ewnn import _checks
+from ewnn._numerics.limits import LOG_MAX
+from ewnn._numerics.roots import difference, positive_root
 from ewnn.model import Activation, Model, Prior, Readout, check_model
+from ewnn.theory import equations
 from ewnn.theory.denoising import MatrixDenoising
-
-LOG_MAX = 650.0  # the last finite node of a curve; only infinity lies beyond it
-
-
-class State(NamedTuple):
-    """Order parameters along a curve. The information is I = prior_part + rest + α J(V)/γ."""
-
-    B: np.ndarray
-    qw_hat: np.ndarray
-    qw: np.ndarray
-    distance: np.ndarray  # 1 - q_W, which q_W loses to rounding
-    m: np.ndarray  # r2 - q2
-    V: np.ndarray
-    prior_part: np.ndarray  # i_W
-    rest: np.ndarray
+from ewnn.theory.equations import Array
+from ewnn.theory.linear import linear_term
 
 
-def product(a: np.ndarray | float, b: np.ndarray | float) -> np.ndarray:
-    """a·b, where an exact zero wins over infinity: an error that has vanished costs nothing."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.where((a == 0) | (b == 0), 0.0, a * b)
+class Points(NamedTuple):
+    """Points of a curve, in the symbols of equations.py. Each field is an array with an entry for each."""
+
+    B: Array
+    qw_hat: Array
+    qw: Array
+    miss: Array
+    m: Array
+    V: Array
+    cost: Array  # Γ_W + Γ/γ, so that the information per weight is I = cost + α J(V)/γ
+
+    def take(self, index: Array) -> "Points":
+        """Some of the points."""
+        return Points(*(field[index] for field in self))
 
 
-def _gaussian_signal(variance: np.ndarray, snr: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The error of a Gaussian signal in noise, and ln(1 + snr·variance) - snr·error."""
-    gain = product(snr, variance)
-    return variance / (1 + gain), np.log1p(gain) + np.expm1(-np.log1p(gain))
-
-
-def linear_term(
-    sigma: Activation, B: np.ndarray, distance: np.ndarray, d: int | None
-) -> tuple[np.ndarray | float, np.ndarray | float]:
-    """What the linear term adds at finite d to V, and to the information in units of d²; Remark G.1."""
-    if d is None:
-        return 0.0, 0.0
-    # What is known of W is known of vᵀW too, so its prior variance is 1 - q_W.
-    m1, information = _gaussian_signal(distance, product(d * sigma.mu1**2, B))
-    return sigma.mu1**2 * m1, information / (2 * d)
+def nodes(*stretches: Array | list[float]) -> Array:
+    """Values of a curve's parameter. They must be dense wherever the curve can bend."""
+    return np.sort(np.concatenate(stretches))
 
 
 @dataclass(frozen=True)
-class Curve:
-    """A one-parameter family of states. `d` adds the error on the linear term, as in Remark G.1."""
+class Curve(ABC):
+    """A family of solutions. `d` adds the error on the linear term, as in Remark G.1."""
 
     activation: Activation
     prior: Prior
@@ -63,94 +52,162 @@ class Curve:
     gamma: float
     d: int | None
 
-    def __call__(self, t: np.ndarray) -> State:
-        raise NotImplementedError
+    @abstractmethod
+    def at(self, t: Array) -> Points:
+        """The solutions at these values of the parameter."""
 
-    def _nodes(self) -> np.ndarray:
-        raise NotImplementedError
+    @abstractmethod
+    def holding(self, qw_hat: Array, B: Array) -> Points:
+        """Where every equation holds except that for q̂_W, which is given."""
+
+    @property
+    @abstractmethod
+    def table(self) -> tuple[Array, Points]:
+        """The whole curve: its nodes t, and the solutions there."""
+
+    @abstractmethod
+    def is_universal(self, points: Points) -> Array:
+        """Whether each point counts as the universal phase, or as specialisation."""
+
+    def is_stable(self, points: Points) -> Array:
+        """Whether each point is a minimum of the information, given that α rises along the curve there."""
+        return np.full(points.B.shape, True)
+
+    def overlap_by_readout(self, points: Points) -> tuple[Array, Array]:
+        """q_W(v), with a column for each read-out, and the relative error of any search behind each row."""
+        return np.tile(points.qw[:, None], self.readout.values.size), np.zeros(points.B.shape)
 
     @cached_property
-    def table(self) -> tuple[np.ndarray, State]:
-        """The curve on nodes that are dense wherever it can bend."""
-        t = self._nodes()
-        return t, self(t)
-
-    @cached_property
-    def _denoising(self) -> MatrixDenoising:
+    def denoising(self) -> MatrixDenoising:
+        """mmse_S and ι."""
         return MatrixDenoising(self.gamma, readout=self.readout)
 
-    def _matrix(self, qw: np.ndarray, distance: np.ndarray, q2_hat: np.ndarray) -> tuple[np.ndarray, ...]:
-        """m and ι - q̂2 m/4 under the ansatz (26): independent Gaussian entries of variance 1 - q_W²."""
-        m, information = _gaussian_signal(distance * (1 + qw), q2_hat)
-        return m, information / 4
-
-    def state(self, B: np.ndarray, qw_hat: np.ndarray) -> State:
-        """Everything else that follows from B and q̂_W."""
-        return self._assemble(B, qw_hat, *self.prior._split(qw_hat))
-
-    def _assemble(self, B: np.ndarray, qw_hat: np.ndarray, qw: np.ndarray, distance: np.ndarray) -> State:
-        sigma = self.activation
-        m, information = self._matrix(qw, distance, product(sigma.mu2**2, B))
-        error, linear = linear_term(sigma, B, distance, self.d)
-        V = sigma.mu2**2 * m / 2 + sigma._remainder.gap(distance) + error
-        rest = (information + linear) / self.gamma - product(qw_hat, distance) / 2
-        return State(B, qw_hat, qw, distance, m, V, self.prior._information(qw_hat), rest)
-
-
-class UnalignedCurve(Curve):
-    """The solution q_W = 0 of the specialisation system, against ln B on the activation's own scale."""
-
-    def _nodes(self) -> np.ndarray:
-        sparse = [np.arange(-700, -10, 10), np.arange(16, 40, 0.1), np.arange(40, LOG_MAX + 1, 5)]
-        return np.sort(np.concatenate([[-np.inf, np.inf], np.arange(-10, 15.99, 0.04), *sparse]))
-
-    def _B(self, t: np.ndarray) -> np.ndarray:
+    def B_at(self, t: Array) -> Array:
+        """For a curve that is traced in B. Its t is ln B, on the scale at which the activation is learnt."""
         sigma = self.activation
         return np.exp(t) / (sigma.mu2**2 / 2 + sigma.g1 or sigma.mu1**2)
 
-    def __call__(self, t: np.ndarray) -> State:
-        return self._assemble(self._B(t), np.zeros(t.shape), np.zeros(t.shape), np.ones(t.shape))
+    def at_finite_d(self, points: Points, linear_miss: Array) -> Points:
+        """Add the linear term, if there is a `d`. A share `linear_miss` of it is not known from W."""
+        if self.d is None:
+            return points
+        error, cost = linear_term(self.activation, self.d, points.B, linear_miss)
+        return points._replace(V=points.V + error, cost=points.cost + cost / self.gamma)
 
 
-class UniversalCurve(UnalignedCurve):
-    """The universal system (89), in which the student denoises the matrix S."""
+_LOG_B_NODES = nodes(
+    [-np.inf, np.inf],
+    np.arange(-700, -10, 10),
+    np.arange(-10, 15.99, 0.04),
+    np.arange(16, 40, 0.1),
+    np.arange(40, LOG_MAX + 1, 5),
+)
+_LOG_QW_HAT_NODES = nodes(
+    np.arange(-23, -7, 0.25),
+    np.arange(-7, 11.99, 0.05),
+    np.arange(12, 40, 0.25),
+    np.arange(40, LOG_MAX + 1, 10),
+    [np.inf],
+)
 
-    def _matrix(self, qw: np.ndarray, distance: np.ndarray, q2_hat: np.ndarray) -> tuple[np.ndarray, ...]:
-        if self.activation.mu2 == 0:
-            return np.ones(q2_hat.shape), np.zeros(q2_hat.shape)
-        m = self._denoising.mmse(q2_hat)
-        return m, self._denoising.information(q2_hat) - product(q2_hat, m) / 4
+
+class UniversalCurve(Curve):
+    """The solutions of (89). Each B gives q̂_2, then m, then V."""
+
+    def at(self, t: Array) -> Points:
+        return self.holding(np.zeros(t.shape), self.B_at(t))
+
+    def holding(self, qw_hat: Array, B: Array) -> Points:
+        qw, miss = np.zeros(B.shape), np.ones(B.shape)
+        q2_hat = equations.matrix_snr(self.activation, B)
+        if self.activation.mu2 == 0:  # the labels say nothing of S, so its tables are not needed
+            m, cost = np.ones(B.shape), np.zeros(B.shape)
+        else:
+            m = self.denoising.mmse(q2_hat)
+            cost = equations.universal_cost(self.denoising, m, q2_hat) / self.gamma
+        V = equations.error(self.activation, m, miss)
+        return self.at_finite_d(Points(B, qw_hat, qw, miss, m, V, cost), miss)
+
+    @cached_property
+    def table(self) -> tuple[Array, Points]:
+        return _LOG_B_NODES, self.at(_LOG_B_NODES)
+
+    def is_universal(self, points: Points) -> Array:
+        return np.full(points.B.shape, True)
 
 
-class SpecialisedCurve(Curve):
-    """The solutions of the specialisation system (102) with q_W > 0, against ln q̂_W."""
+class SpecialisationCurve(Curve):
+    """What the two families of solutions of (102) share."""
 
-    def _nodes(self) -> np.ndarray:
-        sparse = [np.arange(-23, -7, 0.25), np.arange(12, 40, 0.25), np.arange(40, LOG_MAX + 1, 10)]
-        return np.sort(np.concatenate([[np.inf], np.arange(-7, 11.99, 0.05), *sparse]))
+    def holding(self, qw_hat: Array, B: Array) -> Points:
+        return self._complete(B, qw_hat, *self.prior.scalar_channel.overlap_and_mmse(qw_hat))
 
-    def __call__(self, t: np.ndarray) -> State:
-        qw_hat, quadratic = np.exp(t), self.activation.mu2**2
-        qw, distance = self.prior._split(qw_hat)
-        slope, b = self.activation._remainder.slope(qw, distance), distance * (1 + qw)
-        with np.errstate(all="ignore"):  # the undefined cases are settled in the last two lines
-            # γ q̂_W = B μ2² q_W/(1 + B μ2² b) + B g′ is a quadratic in B, with at most one positive root.
-            drive = self.gamma * qw_hat
-            margin = qw - drive * b
-            lead = quadratic * b * slope
-            middle = quadratic * np.where(np.abs(margin) > 1e-12 * qw, margin, 0) + slope
-            root = np.hypot(middle, 2 * np.sqrt(lead * drive))
-            B = np.where(middle > 0, 2 * drive / (middle + root), (root - middle) / (2 * lead))
-        B = np.where(np.isinf(slope), 0, B)  # a jump in σ holds q_W = 1 in place with no data at all
-        return self._assemble(np.where(np.isnan(B) | np.isinf(t), np.inf, B), qw_hat, qw, distance)
+    def _complete(self, B: Array, qw_hat: Array, qw: Array, miss: Array) -> Points:
+        beta = equations.unexplained(qw, miss)
+        q2_hat = equations.matrix_snr(self.activation, B)
+        m = equations.gaussian_mmse(beta, q2_hat)
+        V = equations.error(self.activation, m, miss)
+        cost = equations.weight_cost(self.prior, miss, qw_hat)
+        cost += equations.gaussian_cost(beta, m, q2_hat) / self.gamma
+        return self.at_finite_d(Points(B, qw_hat, qw, miss, m, V, cost), miss)
+
+    def is_universal(self, points: Points) -> Array:
+        return np.full(points.B.shape, False)
+
+
+class UnalignedCurve(SpecialisationCurve):
+    """The solution q_W = 0 of (102), which exists at every B."""
+
+    def at(self, t: Array) -> Points:
+        return self._complete(self.B_at(t), np.zeros(t.shape), np.zeros(t.shape), np.ones(t.shape))
+
+    @cached_property
+    def table(self) -> tuple[Array, Points]:
+        return _LOG_B_NODES, self.at(_LOG_B_NODES)
+
+    def is_stable(self, points: Points) -> Array:
+        # One round of (102) multiplies a small q_W by q̂_2/(γ (1 + q̂_2)), which is (1 - m)/γ.
+        return 1 - points.m <= self.gamma
+
+
+class AlignedCurve(SpecialisationCurve):
+    """The solutions of (102) with q_W > 0, against t = ln q̂_W. Each q̂_W gives q_W, then B, then the rest."""
+
+    def at(self, t: Array) -> Points:
+        qw_hat = np.exp(t)
+        qw, miss = self.prior.scalar_channel.overlap_and_mmse(qw_hat)
+        return self._complete(self._B_that_gives(qw_hat, qw, miss), qw_hat, qw, miss)
+
+    def _B_that_gives(self, qw_hat: Array, qw: Array, miss: Array) -> Array:
+        """Invert `equations.weight_snr`. Multiplied by 1 + q̂_2 β, that equation is a quadratic in B:
+
+        μ2² β g′ B² + (μ2² (q_W - γ q̂_W β) + g′) B = γ q̂_W.
+        """
+        mu2_squared = self.activation.mu2**2
+        beta = equations.unexplained(qw, miss)
+        g_prime = self.activation.remainder.slope(qw, miss)
+        with np.errstate(invalid="ignore"):  # at the end of the curve, q̂_W is infinite and β is 0
+            B = positive_root(
+                a=mu2_squared * beta * g_prime,
+                b=mu2_squared * difference(qw, self.gamma * qw_hat * beta) + g_prime,
+                c=self.gamma * qw_hat,
+            )
+        return np.where(np.isinf(qw_hat), np.inf, B)
+
+    @cached_property
+    def table(self) -> tuple[Array, Points]:
+        return _LOG_QW_HAT_NODES, self.at(_LOG_QW_HAT_NODES)
+
+
+PAPER_CURVES = (UniversalCurve, UnalignedCurve, AlignedCurve)
 
 
 @lru_cache(maxsize=512)
-def _shared(kind: type, *ingredients: object) -> Curve:
-    return kind(*ingredients)
+def _shared(kind: type[Curve], *ingredients: object) -> Curve:
+    return kind(*ingredients)  # type: ignore[arg-type]
 
 
-def curve(kind: type, model: Model, d: int | None = None) -> Curve:
+def curve(kind: type[Curve], model: Model, d: int | None = None) -> Curve:
     """The model's curve of this kind. Models that differ in the channel alone share it."""
     check_model(model)
     _checks.number("for the theory, gamma", model.gamma, low=0.01, high=100)

@@ -1,4 +1,4 @@
-"""Matrix denoising, (80)-(83): estimate S = W^T diag(v) W / sqrt(kd) from S + Z/sqrt(snr)."""
+"""Matrix denoising, (80)-(83): estimate S = Wᵀ diag(v) W/√(kd) from S + Z/√snr."""
 
 from functools import lru_cache
 
@@ -6,50 +6,50 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ewnn import _checks
-from ewnn._quadrature import Interpolant
-from ewnn.model.laws import Readout
-from ewnn.theory import spectrum
-from ewnn.theory.spectrum import MAX_SNR, Measure
+from ewnn._numerics import spectrum
+from ewnn._numerics.chebyshev import Interpolant
+from ewnn._numerics.spectrum import MAX_SNR, Measure
+from ewnn.model.laws import LawLike, Readout
 
 MIN_SNR = 1e-12  # below it, the shrinkage is lost in the rounding of x
-_FIRST_CUTS = (0, 0.5, 1.5, 3, 5, 8, 13, 21, 34, np.log1p(MAX_SNR))
+_FIRST_CUTS = (0, 0.5, 1.5, 3, 5, 8, 13, 21, 34, np.log1p(MAX_SNR))  # of the table, in ln(1 + snr)
 
 
 @lru_cache(maxsize=256)
 def _measure(gamma: float, readout: Readout) -> Measure:
-    """The law of v/sqrt(gamma) weighted by v^2, with an empty atom at 0 for the noise."""
+    """The law of v/√γ, weighted by v²: all that the spectrum of S knows of the read-outs."""
     if readout.contour is not None:
         v, weights = readout.contour
-        s, c = v / np.sqrt(gamma), np.sqrt(gamma) * weights * v
-        return Measure(np.zeros(1), np.zeros(1), np.array([s.real, s.imag, c.real, c.imag]))
+        return Measure.of_path(v / np.sqrt(gamma), np.sqrt(gamma) * weights * v)
     kept = readout.probabilities > 1e-14  # a rarer value's bulk is narrower than rounding
-    v, probabilities = np.append(readout.values[kept], 0), np.append(readout.probabilities[kept], 0)
-    atoms, index = np.unique(v / np.sqrt(gamma), return_inverse=True)
-    masses = np.bincount(index, probabilities * v**2)
-    return Measure(atoms, masses / masses.sum(), np.empty((4, 0)))
+    v = readout.values[kept]
+    return Measure.of_atoms(v / np.sqrt(gamma), readout.probabilities[kept] * v**2)
 
 
 @lru_cache(maxsize=256)
 def _table(gamma: float, readout: Readout) -> Interpolant:
-    """(1 + snr) mmse_S against ln(1 + snr), whose integral is 4 iota. It is rough where a bulk splits."""
+    """(1 + snr) mmse_S against ln(1 + snr). Its integral is 4ι."""
     N = _measure(gamma, readout)
+    # The function is rough where a bulk splits in two.
     splits = np.log1p(spectrum.splittings(N))
     splits = splits[splits < _FIRST_CUTS[-1]].astype(np.float32)  # rounding merges mirror images
-    early = 0.5 / 64.0 ** np.arange(1, 9)  # a rare, large read-out leaves the noise at snr = gamma/v²
-    cuts = np.unique([*_FIRST_CUTS, *splits, *early[early > gamma / np.max(readout.values**2) / 2]])
+    # A rare, large read-out rises out of the noise early, at snr = γ/v².
+    early = 0.5 / 64.0 ** np.arange(1, 9)
+    early = early[early > gamma / np.max(readout.values**2) / 2]
 
     def scaled_error(x: np.ndarray) -> np.ndarray:
-        return np.array([(1 + snr) * spectrum.mmse(N, gamma, snr) for snr in np.expm1(x)])
+        return np.array([(1 + snr) * spectrum.mmse(N, gamma, snr) for snr in np.expm1(x).tolist()])
 
     least = min(2 * gamma, 1)  # roughly what the function falls to; a contour resolves less of it
     tolerance = 3e-10 * least if readout.contour is None else 5e-9 * np.sqrt(least)
+    cuts = np.unique([*_FIRST_CUTS, *splits, *early])
     return Interpolant(scaled_error, cuts, tolerance, "mmse_S", closed=True)
 
 
 class MatrixDenoising:
-    """Denoising of S = W^T diag(v) W / sqrt(kd), seen as R = S + Z/sqrt(snr), for large d; (81).
+    """Denoising of S = Wᵀ diag(v) W/√(kd), seen as R = S + Z/√snr, for large d; (81).
 
-    Z is a GOE matrix with spectrum [-2, 2], and `snr` is the paper's conjugate overlap q2_hat.
+    Z is a GOE matrix with spectrum [-2, 2], and `snr` is the paper's conjugate overlap q̂_2.
 
     Parameters
     ----------
@@ -62,7 +62,7 @@ class MatrixDenoising:
     -----
     `mmse`, `mmse_slope` and `information` take any snr from 0 to inf, as a number or an array. They read
     one table, built on first use and shared between instances, whose relative error is about 1e-10
-    (1e-8 for a continuous law; up to 4e-7 for Gaussian read-outs at the least gamma). The other methods
+    (1e-8 for a continuous law; up to 4e-7 for Gaussian read-outs at the least γ). The other methods
     describe one spectrum, and take one snr from 1e-12 to 1e24.
 
     Examples
@@ -71,7 +71,7 @@ class MatrixDenoising:
     0.396949
     """
 
-    def __init__(self, gamma: float, *, readout: str | Readout = "ones") -> None:
+    def __init__(self, gamma: float, *, readout: LawLike = "ones") -> None:
         self.gamma = _checks.number("gamma", gamma, low=0.01, high=100)
         self.readout = Readout.named(readout)
         self._mean = np.sqrt(self.gamma) * self.readout.mean  # of S's eigenvalues
@@ -80,7 +80,7 @@ class MatrixDenoising:
         return f"MatrixDenoising({self.gamma}, readout={self.readout.name!r})"
 
     def mmse(self, snr: ArrayLike) -> np.ndarray:
-        """The error Tr(S - E[S|R])^2/d of the best estimate: 1 at snr = 0, and 4 times iota's slope."""
+        """The error Tr(S - E[S|R])²/d of the best estimate: 1 at snr = 0, and 4 times the slope of ι."""
         table, snr = self._lookup(snr)
         share = np.minimum(table(np.log1p(snr)), 1)  # of a Gaussian signal's error, which is the largest
         return np.where(snr > 0, share, 1) / (1 + snr)
@@ -92,7 +92,7 @@ class MatrixDenoising:
         return (table.slope(x) - table(x)) / (1 + snr) / (1 + snr)
 
     def information(self, snr: ArrayLike) -> np.ndarray:
-        """iota (83), the mutual information between S and R over d^2."""
+        """ι of (83), the mutual information between S and R over d²."""
         table, snr = self._lookup(snr)
         return table.integral(np.log1p(snr)) / 4
 
@@ -101,7 +101,7 @@ class MatrixDenoising:
 
         Gaussian read-outs give a spectrum without end. It is cut where the density falls to about 1e-11.
         """
-        return self._mean + np.reshape(spectrum.edges(self._noisy_measure(snr)), (-1, 2))
+        return self._mean + spectrum.edges(self._noisy_measure(snr))
 
     def density(self, x: ArrayLike, snr: float) -> np.ndarray:
         """The density of R's eigenvalues at x."""
@@ -124,15 +124,14 @@ class MatrixDenoising:
         return (vectors * self.shrink(eigenvalues, snr)) @ vectors.T
 
     def _lookup(self, snr: ArrayLike) -> tuple[Interpolant, np.ndarray]:
-        snr = np.asarray(snr)
-        if snr.dtype.kind not in "iuf" or not (snr >= 0).all():
-            raise ValueError(f"snr must be a number from 0 to inf, or an array of them, not {snr}")
-        return _table(self.gamma, self.readout), snr.astype(float, copy=False)
+        return _table(self.gamma, self.readout), _checks.signal_to_noise(snr)
 
     def _noisy_measure(self, snr: float) -> Measure:
         t = 1 / _checks.number("snr", snr, low=MIN_SNR, high=MAX_SNR)
-        return spectrum.with_noise(_measure(self.gamma, self.readout), t)
+        return _measure(self.gamma, self.readout).with_noise(t)
 
     def _reciprocal_stieltjes(self, x: ArrayLike, snr: float) -> np.ndarray:
-        x, N = _checks.array("x", x), self._noisy_measure(snr)
+        """w = 1/G(x), where G is the Stieltjes transform of R's spectrum."""
+        x = _checks.array("x", x)
+        N = self._noisy_measure(snr)
         return spectrum.reciprocal_stieltjes(N, (x - self._mean).ravel()).reshape(x.shape)

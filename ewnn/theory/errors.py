@@ -1,35 +1,37 @@
-"""From the error on λ to errors on the label (Result 3.2), and the linear data regime (Remark G.1)."""
+"""From the error on λ to errors on the label (Result 3.2)."""
 
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ewnn import _checks
-from ewnn._quadrature import Function, find_cuts, normal_density, normal_panels
+from ewnn._numerics.chebyshev import find_cuts
+from ewnn._numerics.quadrature import Function, normal_density, normal_panels
+from ewnn._user_function import UserFunction
 from ewnn.model import Model, check_model
-from ewnn.theory.curves import LOG_MAX, product
-from ewnn.theory.roots import find_root, safe_log
 
 Loss = Callable[[np.ndarray, float], np.ndarray]
+
+
+def _square_loss(y: np.ndarray, y_hat: float) -> np.ndarray:
+    return (y - y_hat) ** 2
 
 
 def _errors_on_lambda(model: Model, mmse: ArrayLike) -> np.ndarray:
     return np.minimum(_checks.array("mmse", mmse, low=0, high=model.r_K * (1 + 1e-12)), model.r_K)
 
 
-def _finite(name: str, function: Callable[..., Any]) -> Callable[..., np.ndarray]:
+def _checked(
+    what: str, function: Callable[..., ArrayLike], probes: np.ndarray, *fixed: float
+) -> UserFunction:
+    """A loss or a prediction function, of its first argument. It may return one number for all."""
     if not callable(function):
-        raise ValueError(f"{name} must be a function, not {function!r}")
-
-    def checked(x: np.ndarray, *others: float) -> np.ndarray:
-        values = np.broadcast_to(np.asarray(function(x, *others), dtype=float), x.shape)
-        if not np.isfinite(values).all():
-            raise ValueError(f"{name} returns NaN or infinity at {x[~np.isfinite(values)][0]:.4g}")
-        return values
-
+        raise ValueError(f"{what} must be a function, not {_checks.shown(function)}")
+    argument = "y" if fixed else "lam"
+    checked = UserFunction(lambda x: np.broadcast_to(function(x, *fixed), x.shape), what, (argument,))
+    checked.watch(probes)
     return checked
 
 
@@ -37,8 +39,10 @@ def _estimator(model: Model, prediction: Function | None) -> Callable[[float, fl
     """(ω, V) -> E_u τ(ω + √V u), the posterior mean of the prediction function."""
     if prediction is None:
         return lambda omega, V: float(model.channel.moments(omega, V)[0])
-    tau, grid = _finite("prediction", prediction), np.sqrt(model.r_K) * np.linspace(-12, 12, 97)
-    size = np.abs(tau(grid[36:61])).max()
+    grid = np.sqrt(model.r_K) * np.linspace(-12, 12, 97)
+    usual = grid[np.abs(grid) <= 3 * np.sqrt(model.r_K)]
+    tau = _checked("prediction", prediction, usual)
+    size = np.abs(tau(usual)).max()
     cuts = find_cuts(tau, grid, lambda lam: np.full_like(lam, 1e-12 * size), "prediction")
 
     def estimate(omega: float, V: float) -> float:
@@ -86,12 +90,15 @@ def generalisation_error(
     check_model(model)
     if loss is None and prediction is None:
         return model.channel.error(_errors_on_lambda(model, mmse), model.r_K)[()]
-    cost = _finite("loss", (lambda y, y_hat: (y - y_hat) ** 2) if loss is None else loss)
     estimate = _estimator(model, prediction)
+    cost = _square_loss if loss is None else loss
+    some_labels = model.channel.sample(np.random.default_rng(0), np.sqrt(model.r_K) * np.linspace(-3, 3, 13))
+    _checked("loss", cost, some_labels, estimate(0.1, model.r_K / 2))
 
     def risk(omega: float, V: float) -> float:
         y_hat = estimate(omega, V)
-        return model.channel.average(lambda y: cost(y, y_hat), omega, V, kink=y_hat)
+        of_label = _checked("loss", cost, some_labels[:1], y_hat)
+        return model.channel.average(of_label, omega, V, kink=y_hat)
 
     return _over_inputs(model, mmse, risk)
 
@@ -102,34 +109,4 @@ def classification_error(model: Model, mmse: ArrayLike) -> np.ndarray:
     For the sign channel it equals arccos(√(q_K/(r_K + Δ)))/π.
     """
     check_model(model)
-    if model.channel.labels is None:
-        raise ValueError(
-            f"the {model.channel.name} channel has continuous labels, so no classification error"
-        )
     return model.channel.misclassification(_errors_on_lambda(model, mmse), model.r_K)[()]
-
-
-class LinearSolution(NamedTuple):
-    """The overlap on the linear term, its conjugate, and the error on λ, each in the shape of `alpha1`."""
-
-    alpha1: Any
-    q1: Any
-    q1_hat: Any
-    mmse: Any
-
-
-def linear_regime(model: Model, alpha1: ArrayLike) -> LinearSolution:
-    """The student at n = α1 d samples, which learns the linear term alone: (116) and (117)."""
-    check_model(model)
-    alpha1, sigma = _checks.array("alpha1", alpha1, low=0), model.activation
-
-    def error(q1_hat: np.ndarray) -> np.ndarray:
-        return sigma.mu1**2 / (1 + q1_hat) + sigma.mu2**2 / 2 + sigma.g1
-
-    def update(q1_hat: np.ndarray) -> np.ndarray:
-        return product(alpha1 * sigma.mu1**2, model.channel.precision(error(q1_hat), model.r_K))
-
-    limit = np.full(alpha1.shape, LOG_MAX)
-    q1_hat = update(np.exp(find_root(lambda t: t - safe_log(update(np.exp(t))), -limit, limit)))
-    q1_hat = np.where(update(np.exp(limit)) > np.exp(limit), np.inf, q1_hat)
-    return LinearSolution(alpha1[()], -np.expm1(-np.log1p(q1_hat)), q1_hat[()], error(q1_hat))

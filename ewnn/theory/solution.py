@@ -1,37 +1,23 @@
-"""Solutions of the replica equations at given α, and the choice among them (Results 3.1 and 3.2)."""
+"""The record of a solution that users get."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+import warnings
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ewnn import _checks
+from ewnn._checks import ConvergenceWarning
+from ewnn._numerics.limits import safe_log
 from ewnn.model import Model
-from ewnn.theory.branch import Piece, information, pieces
-from ewnn.theory.curves import SpecialisedCurve, State, UnalignedCurve, UniversalCurve, product
-from ewnn.theory.unified import InformedUnifiedCurve, UnifiedCurve, overlap_profile
+from ewnn.theory import equations
+from ewnn.theory.branch import Piece, alpha_of, free_entropy, information
+from ewnn.theory.curves import Points
+from ewnn.theory.equations import Array
 
 if TYPE_CHECKING:
     import pandas as pd
 
-ALPHA_MAX = 1e4
-
-# The curves that compete in each case. On a tie the earlier one wins.
-_COMPETITORS: dict[str, tuple[type, ...]] = {
-    "equilibrium": (UniversalCurve, SpecialisedCurve),
-    "universal": (UniversalCurve,),
-    "specialisation": (SpecialisedCurve, UnalignedCurve),
-    "specialization": (SpecialisedCurve, UnalignedCurve),
-    "informed": (UniversalCurve, SpecialisedCurve),
-}
-# The unified theory has no separate system for specialisation.
-_UNIFIED: dict[str, tuple[type, ...]] = {
-    "equilibrium": (UnifiedCurve,),
-    "universal": (UniversalCurve,),
-    "informed": (InformedUnifiedCurve,),
-}
-THEORIES = {"paper": _COMPETITORS, "unified": _UNIFIED}
+_TOLERANCE = 1e-6  # a solution whose equations are off by more gets a warning
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -68,18 +54,18 @@ class Solution:
         paper's theory all equal qw.
     """
 
-    alpha: Any
-    phase: Any
-    mmse: Any
-    generalisation_error: Any
-    qw: Any
-    qw_hat: Any
-    q2: Any
-    q2_hat: Any
-    free_entropy: Any
-    mutual_information: Any
-    stable: Any
-    Q: np.ndarray
+    alpha: float | Array
+    phase: str | Array
+    mmse: float | Array
+    generalisation_error: float | Array
+    qw: float | Array
+    qw_hat: float | Array
+    q2: float | Array
+    q2_hat: float | Array
+    free_entropy: float | Array
+    mutual_information: float | Array
+    stable: bool | Array
+    Q: Array
 
     def to_frame(self) -> "pd.DataFrame":
         """A pandas table with a row for each α, and every field but Q."""
@@ -88,112 +74,62 @@ class Solution:
         return pd.DataFrame({name: np.ravel(value) for name, value in vars(self).items() if name != "Q"})
 
 
-def _free_entropy(model: Model, state: State, alpha: np.ndarray) -> np.ndarray:
-    psi = model.channel.psi(state.V, model.r_K)
-    cost = np.where(np.isinf(psi) | (alpha == 0), 0, state.prior_part + state.rest)
-    return psi - model.gamma * cost / np.where(alpha > 0, alpha, 1)
+class Found(NamedTuple):
+    """A solution for each α, and which of some pieces it lies on."""
+
+    points: Points
+    pieces: list[Piece]
+    on_piece: Array
 
 
-def describe(
-    model: Model, state: State, alpha: np.ndarray, universal: Any, stable: Any, Q: np.ndarray | None = None
-) -> Solution:
-    """The public record of a state. `alpha` gives the shape."""
-    flat = alpha.ravel()
+def describe(model: Model, found: Found, alpha: Array) -> Solution:
+    """The record of these solutions, in the shape of `alpha`."""
+    points, flat = found.points, alpha.ravel()
+    universal, stable = np.zeros(flat.shape, bool), np.zeros(flat.shape, bool)
+    Q, search_error = np.zeros((flat.size, model.readout.values.size)), np.zeros(flat.shape)
+    for i in np.unique(found.on_piece):
+        piece, here = found.pieces[i], found.on_piece == i
+        own = points.take(here)
+        universal[here] = piece.curve.is_universal(own)
+        stable[here] = piece.rising & piece.curve.is_stable(own)
+        Q[here], search_error[here] = piece.curve.overlap_by_readout(own)
+    _warn_if_unsolved(model, points, flat, search_error)
+
+    I = information(model, points, flat)
+    entropy = model.prior.entropy
     fields = dict(
         alpha=flat,
         phase=np.where(universal, "universal", "specialisation"),
-        mmse=state.V,
-        generalisation_error=model.channel.error(state.V, model.r_K),
-        qw=state.qw,
-        qw_hat=state.qw_hat,
-        q2=model.r2 - state.m,
-        q2_hat=product(model.activation.mu2**2, state.B),
-        free_entropy=_free_entropy(model, state, flat),
-        mutual_information=information(model, state, flat),
+        mmse=points.V,
+        generalisation_error=model.channel.error(points.V, model.r_K),
+        qw=points.qw,
+        qw_hat=points.qw_hat,
+        q2=model.r2 - points.m,
+        q2_hat=equations.matrix_snr(model.activation, points.B),
+        free_entropy=free_entropy(model, points, flat),
+        # The terms of I may round to just above the entropy, which it approaches from below.
+        mutual_information=np.where(np.isclose(I, entropy, rtol=1e-15, atol=0), np.minimum(I, entropy), I),
         stable=stable,
     )
-    shaped = {name: np.full(flat.shape, value).reshape(alpha.shape) for name, value in fields.items()}
-    size = model.readout.values.size
-    Q = np.full((flat.size, size), state.qw[:, None] if Q is None else Q).reshape(*alpha.shape, size)
-    return Solution(**{name: value if alpha.ndim else value.item() for name, value in shaped.items()}, Q=Q)
+    shaped = {
+        name: value.reshape(alpha.shape) if alpha.ndim else value.item() for name, value in fields.items()
+    }
+    return Solution(**shaped, Q=Q.reshape(*alpha.shape, Q.shape[1]))
 
 
-def _is_stable(piece: Piece, state: State) -> np.ndarray:
-    if type(piece.curve) is not UnalignedCurve:
-        return np.full(state.B.shape, piece.rising)
-    # Linearised at q_W = 0, (102) multiplies q_W by q̂2/(γ (1 + q̂2)).
-    return piece.rising & (1 - state.m <= piece.model.gamma)
+def describe_piece(piece: Piece, alpha: Array) -> Solution:
+    """The solutions that one piece holds at these α."""
+    found = Found(piece.at(alpha.ravel()), [piece], np.zeros(alpha.size, int))
+    return describe(piece.model, found, alpha)
 
 
-def describe_piece(piece: Piece, alpha: np.ndarray) -> Solution:
-    """The solutions that a piece holds at these α."""
-    state = piece.at(alpha.ravel())
-    return describe(piece.model, state, alpha, type(piece.curve) is UniversalCurve, _is_stable(piece, state))
-
-
-def solve(
-    model: Model, alpha: ArrayLike, *, phase: str = "equilibrium", d: int | None = None, theory: str = "paper"
-) -> Solution:
-    """The Bayes-optimal student at n = α d² samples: Results 3.1 and 3.2.
-
-    Parameters
-    ----------
-    model
-        With γ from 0.01 to 100, and Δ from 0 to 1e4.
-    alpha
-        A number or an array, from 0 to 1e4.
-    phase
-        "equilibrium": the solution of least information, (5), universal on a tie.
-        "universal": the solution of (89).
-        "specialisation": the solution of (102) of least information, which may have q_W = 0.
-        "informed": the stable solution of largest q_W, or the universal one if none has q_W > 0. A chain
-        started at the teacher follows it wherever its error is below the universal one.
-    d
-        Add the error that is left on the linear term at this input dimension (Remark G.1).
-    theory
-        "paper", or "unified" for the authors' follow-up (arXiv:2505.24849): one system in place of the two,
-        in which each size of read-out has its own overlap `Q`. It has no phase "specialisation".
-    """
-    alpha = _checks.array("alpha", alpha, low=0, high=ALPHA_MAX)
-    theory = _checks.choice("theory", theory, THEORIES)
-    phase = _checks.choice(
-        "phase" if theory == "paper" else "phase of the unified theory", phase, THEORIES[theory]
-    )
-    d = None if d is None else _checks.integer("d", d, low=1)
-    return choose(model, alpha, THEORIES[theory][phase], d, informed=phase == "informed")
-
-
-def choose(
-    model: Model, alpha: np.ndarray, kinds: tuple[type, ...], d: int | None, informed: bool
-) -> Solution:
-    """The solution of least information on these curves, or the one of largest overlap."""
-    candidates = [piece for kind in kinds for piece in pieces(kind, model, d) if piece.rising]
-    flat = alpha.ravel()
-    fields = np.zeros((len(State._fields), len(candidates), flat.size))
-    ranks = np.full((3, len(candidates), flat.size), np.nan)  # NaN sorts last
-    stable = np.zeros((len(candidates), flat.size), dtype=bool)
-    for index, piece in enumerate(candidates):
-        covered = piece.covers(flat)
-        state, here = piece.at(flat[covered]), flat[covered]
-        fields[:, index, covered], stable[index, covered] = state, _is_stable(piece, state)
-        I = information(model, state, here)
-        # Where noise-free labels make every I infinite, the free entropy still tells them apart.
-        f = np.where(np.isinf(I), _free_entropy(model, state, here), 0)
-        alignment = state.qw_hat if informed else np.zeros(here.shape)
-        ranks[:, index, covered] = -f, I, -alignment  # the last key is compared first
-    best = np.lexsort(ranks, axis=0)[0]
-    universal = np.array([type(piece.curve) is UniversalCurve for piece in candidates])[best]
-    chosen = best, np.arange(flat.size)
-    state, path = State(*fields[:, *chosen]), candidates[0].curve
-    if isinstance(path, UnifiedCurve):
-        return describe(model, state, alpha, state.qw == 0, True, overlap_profile(model, path, state, flat))
-    return describe(model, state, alpha, universal, stable[chosen])
-
-
-def fixed_points(model: Model, alpha: float) -> list[Solution]:
-    """Every solution of (89) and (102) at one α: the universal one, then the others by increasing q_W."""
-    at = np.array(_checks.number("alpha", alpha, low=0, high=ALPHA_MAX))
-    found = (
-        piece for kind in (UniversalCurve, UnalignedCurve, SpecialisedCurve) for piece in pieces(kind, model)
-    )
-    return [describe_piece(piece, at) for piece in found if piece.covers(at)]
+def _warn_if_unsolved(model: Model, points: Points, alpha: Array, search_error: Array) -> None:
+    misfit = np.maximum(search_error, np.abs(safe_log(alpha_of(model, points)) - safe_log(alpha)))
+    ordinary = (points.B > 1e-200) & (points.B < 1e280)  # beyond, B stands for no data or for no error
+    if (failed := ordinary & ~(misfit <= _TOLERANCE)).any():
+        warnings.warn(
+            f"the solver did not converge at {failed.sum()} values of alpha, from {alpha[failed].min():.6g} "
+            f"to {alpha[failed].max():.6g}: its equations are off by up to {misfit[failed].max():.0e}",
+            ConvergenceWarning,
+            stacklevel=4,
+        )

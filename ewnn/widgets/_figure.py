@@ -4,11 +4,10 @@ import base64
 import io
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, is_dataclass
 from functools import partial
 from importlib.resources import files
-from typing import Any
 
 import anywidget
 import ipywidgets
@@ -20,6 +19,8 @@ from numpy.typing import ArrayLike
 
 from ewnn.plots._style import STYLE
 
+Controls = dict[str, ipywidgets.ValueWidget]
+
 _FILES = files(__package__)
 _LINES = {"solid": "-", "dotted": ":", "dashed": "--", "points": "o"}
 _DIGITS = 6
@@ -27,7 +28,7 @@ LABELS = {"alpha": "sample rate α", "V": "error V", "I": "information per weigh
 
 
 @dataclass(frozen=True)
-class Curve:
+class Line:
     """A line, broken wherever it is not finite. `style` is solid, dotted, dashed or points."""
 
     label: str
@@ -45,17 +46,17 @@ class Panel:
     ylabel: str
     xlim: tuple[float, float]
     ylim: tuple[float, float]
-    curves: Sequence[Curve]
+    curves: Sequence[Line]
     marks: Sequence[tuple[str, float]] = ()
     xlog: bool = False
     ylog: bool = False
 
 
-def pack(content: Any) -> str:
+def pack(content: object) -> str:
     """Return `content` as compact JSON, with each distinct array written once."""
     arrays: dict[str, int] = {}
 
-    def encode(value: Any) -> Any:
+    def encode(value: ArrayLike) -> object:
         if is_dataclass(value):
             return vars(value)
         text = ",".join(f"{v:.{_DIGITS}g}" for v in np.ravel(value).tolist())
@@ -65,7 +66,7 @@ def pack(content: Any) -> str:
     return f'{{"arrays":[{",".join(arrays)}],"content":{body}}}'
 
 
-def tabulate(function: Callable[..., Any], axes: Sequence[Sequence[Any]]) -> Any:
+def tabulate(function: Callable[..., object], axes: Sequence[Sequence[object]]) -> object:
     """Return nested lists whose entry [i][j]... is ``function(axes[0][i], axes[1][j], ...)``."""
     if not axes:
         return function()
@@ -78,13 +79,13 @@ class Plot(anywidget.AnyWidget):
     _esm = "\n".join((_FILES / name).read_text(encoding="utf-8") for name in ("learning.js", "plot.js"))
     _css = (_FILES / "plot.css").read_text(encoding="utf-8")
     data = traitlets.Unicode().tag(sync=True)
-    controls: Any = traitlets.List().tag(sync=True)
+    controls = traitlets.List[str]().tag(sync=True)
 
 
 class Figure(ipywidgets.VBox):
     """Controls above a plot. Where widgets cannot be shown, as in a PDF, it shows the panels `still`."""
 
-    def __init__(self, controls: Mapping[str, Any], data: dict[str, Any], still: Sequence[Panel]) -> None:
+    def __init__(self, controls: Controls, data: dict[str, object], still: Sequence[Panel]) -> None:
         self.controls, self.still = controls, still
         self.plot = Plot(data=pack(data), controls=list(controls))
         for name, control in controls.items():
@@ -95,7 +96,7 @@ class Figure(ipywidgets.VBox):
         super().__init__([ipywidgets.Box(list(controls.values())).add_class("ewnn-controls"), self.plot])
 
     @classmethod
-    def of_frames(cls, controls: Mapping[str, Any], frame: Callable[..., Sequence[Panel]]) -> "Figure":
+    def of_frames(cls, controls: Controls, frame: Callable[..., Sequence[Panel]]) -> "Figure":
         """Store ``frame(*values)`` for every combination of the controls' options."""
         options = [[value for _, value in control.options] for control in controls.values()]
         still = frame(*(control.value for control in controls.values()))
@@ -104,7 +105,7 @@ class Figure(ipywidgets.VBox):
     def __repr__(self) -> str:
         return f"<interactive figure with controls {', '.join(self.controls)}>"
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+    def _repr_mimebundle_(self, **options: object) -> dict[str, object]:
         return super()._repr_mimebundle_(**options) | {
             "image/png": base64.b64encode(png(self.still)).decode()
         }
@@ -130,7 +131,9 @@ def png(panels: Sequence[Panel]) -> bytes:
     return buffer.getvalue()
 
 
-def select(description: str, options: Sequence[Any], start: Any, *, slider: bool = False) -> Any:
+def select(
+    description: str, options: Sequence[object], start: object, *, slider: bool = False
+) -> ipywidgets.ValueWidget:
     """Return a menu or a slider over names or numbers, which starts at `start`."""
     labelled = [(f"{option:.3g}" if isinstance(option, float) else str(option), option) for option in options]
     kind = ipywidgets.SelectionSlider if slider else ipywidgets.Dropdown

@@ -12,8 +12,9 @@ import numpy as np
 
 import ewnn
 from ewnn._checks import integer, number
+from ewnn.experiments.learners import LEARNERS, Learner
 from ewnn.plots import COLOURS, GREY
-from ewnn.widgets._figure import Curve, Figure, Panel, pack, select
+from ewnn.widgets._figure import Controls, Figure, Line, Panel, pack, select
 from ewnn.widgets._learning import learning_panel, view_controls
 
 _ALPHAS = 6  # simulated points on a curve
@@ -22,7 +23,7 @@ _ALPHAS = 6  # simulated points on a curve
 class _LiveFigure(Figure):
     """A figure that is drawn anew whenever a control moves, and says beneath what went wrong."""
 
-    def __init__(self, controls: dict[str, Any], draw: Callable[..., Panel]) -> None:
+    def __init__(self, controls: Controls, draw: Callable[..., Panel]) -> None:
         self.controls, self._draw = controls, draw
         self.status = ipywidgets.Label().add_class("ewnn-status")
         panel = draw(**self.settings())
@@ -58,13 +59,13 @@ class _LiveFigure(Figure):
         finally:
             self.status.value = "\n".join(notes)
 
-    def _follow(self, _change: Any) -> None:
+    def _follow(self, _change: object) -> None:
         with self.busy():
             self.redraw()
 
 
-def _model_controls(model: "ewnn.Model", alpha_max: float) -> dict[str, Any]:
-    def slider(description: str, value: float, low: float, high: float) -> Any:
+def _model_controls(model: ewnn.Model, alpha_max: float) -> Controls:
+    def slider(description: str, value: float, low: float, high: float) -> ipywidgets.FloatLogSlider:
         low, high = np.log10([min(low, value), max(high, value)])
         return ipywidgets.FloatLogSlider(
             value, min=low, max=high, step=0.01, description=description, continuous_update=False
@@ -79,7 +80,7 @@ def _model_controls(model: "ewnn.Model", alpha_max: float) -> dict[str, Any]:
     return controls
 
 
-def live_explorer(model: "ewnn.Model", *, alpha_max: float = 4.0) -> Figure:
+def live_explorer(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
     """Show the learning curve of any model, solved anew as its width and noise move."""
 
     def draw(alpha_max: float, quantity: str, scale: str, **changes: float) -> Panel:
@@ -88,34 +89,37 @@ def live_explorer(model: "ewnn.Model", *, alpha_max: float = 4.0) -> Figure:
     return _LiveFigure(_model_controls(model, alpha_max) | view_controls(), draw)
 
 
-def live_simulation(model: "ewnn.Model", *, alpha_max: float = 2.0, d: int = 30, seed: int = 0) -> Figure:
+def live_simulation(model: ewnn.Model, *, alpha_max: float = 2.0, d: int = 30, seed: int = 0) -> Figure:
     """Show the theory of any model, with a button that puts a small simulation on it.
 
     Each press draws new teachers and data at six sample rates, and adds the errors of GAMP-RIE, or of a
     chain that starts at the teacher: `ewnn.metropolis` for a finite prior, and otherwise `ewnn.hmc`.
     Each setting keeps its own points. A dashed line is the universal phase at the chosen `d`.
     """
-    d, rng = integer("d", d, low=4), np.random.default_rng(integer("seed", seed))
-    measured: dict[tuple[Any, ...], list[tuple[float, float]]] = defaultdict(list)
+    d = integer("d", d, low=4)
+    rng = np.random.default_rng(integer("seed", seed))
+    learners = {each.label: each for each in LEARNERS.values() if each.live_options(model, 1) is not None}
+    measured: dict[tuple, list[tuple[float, float]]] = defaultdict(list)
 
     def draw(alpha_max: float, method: str, d: int, sweeps: int, **changes: float) -> Panel:
         now = model.replace(**changes)
         panel = learning_panel(now, alpha_max)
         alpha = np.linspace(0, alpha_max, 121)[1:]
-        finite = ewnn.solve(now, alpha, phase="universal", d=d).mmse
-        curves = [*panel.curves, Curve(f"universal at d = {d}", alpha, finite, GREY, "dashed")]
+        finite = np.asarray(ewnn.solve(now, alpha, phase="universal", d=d).mmse)
+        curves = [*panel.curves, Line(f"universal at d = {d}", alpha, finite, GREY, "dashed")]
         # It rises steeply toward α = 0, which must not flatten the rest.
         top = max(panel.ylim[1], 1.05 * finite[alpha >= alpha_max / (2 * _ALPHAS)].max())
         if points := measured[now, method, d, sweeps]:
             x, y = np.transpose(points)
-            curves.append(Curve(method, x, y, COLOURS[2], "points"))
+            curves.append(Line(method, x, y, COLOURS[2], "points"))
             top = max(top, 1.05 * y.max())
         return replace(panel, curves=curves, ylim=(-0.03 * top, top))
 
     def simulate(alpha_max: float, method: str, d: int, sweeps: int, **changes: float) -> None:
         now = model.replace(**changes)
         for alpha in alpha_max * (np.arange(_ALPHAS) + 0.5) / _ALPHAS:
-            measured[now, method, d, sweeps].append((alpha, _error(now, alpha, method, d, sweeps, rng)))
+            error = _error(learners[method], now, alpha, d, sweeps, rng)
+            measured[now, method, d, sweeps].append((alpha, error))
             figure.redraw()
 
     def press(button: ipywidgets.Button) -> None:
@@ -127,7 +131,7 @@ def live_simulation(model: "ewnn.Model", *, alpha_max: float = 2.0, d: int = 30,
             button.disabled = False
 
     controls = _model_controls(model, alpha_max) | {
-        "method": select("method", ["GAMP-RIE", "Metropolis" if model.prior.discrete else "HMC"], "GAMP-RIE"),
+        "method": select("method", list(learners), LEARNERS["gamp"].label),
         "d": select("dimension d", sorted({20, 30, 40, 60, 80, d}), d),
         "sweeps": select("sweeps", [30, 100, 300, 1000], 100),
     }
@@ -139,14 +143,11 @@ def live_simulation(model: "ewnn.Model", *, alpha_max: float = 2.0, d: int = 30,
 
 
 def _error(
-    model: "ewnn.Model", alpha: float, method: str, d: int, sweeps: int, rng: np.random.Generator
+    learner: Learner, model: ewnn.Model, alpha: float, d: int, length: int, rng: np.random.Generator
 ) -> float:
-    """Return the method's error on λ for a new teacher and its data."""
+    """Return the learner's error on λ for a new teacher and its data."""
     data_seed, seed = rng.integers(2**32, size=2).tolist()
     data = ewnn.generate(model, d=d, alpha=alpha, seed=data_seed)
-    if method == "Metropolis":
-        return ewnn.metropolis(model, data, sweeps=sweeps, init="teacher", seed=seed).mmse()
-    if method == "HMC":
-        return ewnn.hmc(model, data, sweeps=sweeps, warmup=sweeps // 2, init="teacher", seed=seed).mmse()
     assert data.teacher is not None
-    return ewnn.GampRie(model).fit(data.X, data.y).mmse(data.teacher)
+    options = learner.defaults | (learner.live_options(model, length) or {})
+    return learner.prepare(model, data, seed, options)(data.teacher).mmse

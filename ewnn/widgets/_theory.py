@@ -1,7 +1,8 @@
 """The widgets that show one stored frame for each setting of their controls."""
 
+from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.polynomial import hermite_e
@@ -9,9 +10,11 @@ from scipy.special import factorial
 
 import ewnn
 from ewnn._checks import number
+from ewnn.model.activation import ActivationLike
 from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
+from ewnn.model.laws import LawLike
 from ewnn.plots import COLOURS, GREY, PHASE_COLOURS
-from ewnn.widgets._figure import LABELS, Curve, Figure, Panel, select, span
+from ewnn.widgets._figure import LABELS, Figure, Line, Panel, select, span
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
 BLUE, RED, GREEN = COLOURS[:3]
 
 
-def hermite(activation: Any = "relu") -> Figure:
+def hermite(activation: ActivationLike = "relu") -> Figure:
     """Show an activation beside its Hermite sum (27), and g beside its series (57), both cut at order L.
 
     The menu starts at `activation`, and also offers the built-in ones.
@@ -28,7 +31,7 @@ def hermite(activation: Any = "relu") -> Figure:
     z, x = np.linspace(-4, 4, 161), np.linspace(0, 1, 81)
 
     @cache
-    def exact(name: str) -> tuple["ewnn.Activation", np.ndarray]:
+    def exact(name: str) -> tuple[ewnn.Activation, np.ndarray]:
         sigma = first if name == first.name else ewnn.Activation.named(name)
         return sigma, sigma.g(x)
 
@@ -36,13 +39,13 @@ def hermite(activation: Any = "relu") -> Figure:
         sigma, g = exact(name)
         mu, orders = sigma.hermite(order), np.arange(order + 1)
         terms = mu / factorial(orders)
-        partial = Curve("Hermite sum to order L", z, hermite_e.hermeval(z, terms), RED, "dashed")
-        series = Curve(
+        partial = Line("Hermite sum to order L", z, hermite_e.hermeval(z, terms), RED, "dashed")
+        series = Line(
             "series to order L", x, x[:, None] ** orders @ (mu * terms * (orders > 2)), RED, "dashed"
         )
         return [
-            Panel("z", "σ(z)", (-4, 4), span(sigma(z)), [Curve("σ", z, sigma(z), BLUE), partial]),
-            Panel("correlation c", "g(c)", (0, 1), span(g), [Curve("g", x, g, BLUE), series]),
+            Panel("z", "σ(z)", (-4, 4), span(sigma(z)), [Line("σ", z, sigma(z), BLUE), partial]),
+            Panel("correlation c", "g(c)", (0, 1), span(g), [Line("g", x, g, BLUE), series]),
         ]
 
     names = list(dict.fromkeys([*POLYNOMIALS, *FUNCTIONS, first.name]))
@@ -53,7 +56,7 @@ def hermite(activation: Any = "relu") -> Figure:
     return Figure.of_frames(controls, frame)
 
 
-def spectrum(readout: Any = "ones") -> Figure:
+def spectrum(readout: LawLike = "ones") -> Figure:
     """Show the eigenvalue density of R = S + Z/√snr, (81), and what the best estimate makes of each one."""
 
     def frame(gamma: float, snr: float) -> list[Panel]:
@@ -62,16 +65,16 @@ def spectrum(readout: Any = "ones") -> Figure:
         crowded = (1 - np.cos(np.linspace(0, np.pi, 81))) / 2  # the density is steepest at a bulk's edges
         bulks = [low + (high - low) * crowded for low, high in edges]
 
-        def on_bulks(function: Any) -> np.ndarray:
+        def on_bulks(function: Callable[[np.ndarray, float], np.ndarray]) -> np.ndarray:
             return np.concatenate([np.append(function(bulk, snr), np.nan) for bulk in bulks])
 
         x, density = on_bulks(lambda bulk, _: bulk), on_bulks(denoising.density)
         xlim = span(x[density > 1e-4], [-2, 4])
-        shrunk = Curve("estimate", x, on_bulks(denoising.shrink), RED)
-        unchanged = Curve("no denoising", xlim, xlim, GREY, "dotted")
+        shrunk = Line("estimate", x, on_bulks(denoising.shrink), RED)
+        unchanged = Line("no denoising", xlim, xlim, GREY, "dotted")
         xlabel = "eigenvalue ζ of R"
         return [
-            Panel(xlabel, "density ρ(ζ)", xlim, (0, span(density)[1]), [Curve("ρ", x, density, BLUE)]),
+            Panel(xlabel, "density ρ(ζ)", xlim, (0, span(density)[1]), [Line("ρ", x, density, BLUE)]),
             Panel(xlabel, "eigenvalue of the estimate", xlim, xlim, [shrunk, unchanged]),
         ]
 
@@ -82,25 +85,25 @@ def spectrum(readout: Any = "ones") -> Figure:
     return Figure.of_frames(controls, frame)
 
 
-def potential(model: "ewnn.Model", *, alpha_max: float = 4.0) -> Figure:
+def potential(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
     """Show the information (100) against q_W as α moves, with its extrema and the universal level."""
     alphas = (number("alpha_max", alpha_max, low=1e-3) * np.arange(1, 81) / 80).tolist()
     qw = np.sin(np.linspace(0, np.pi / 2, 151)[:-1])  # crowded toward 1, where the specialised minimum sits
 
     def frame(alpha: float) -> list[Panel]:
         information = ewnn.potential(model, alpha, qw)
-        level = ewnn.solve(model, alpha, phase="universal").mutual_information
+        level = float(ewnn.solve(model, alpha, phase="universal").mutual_information)
         found = [s for s in ewnn.fixed_points(model, alpha) if s.phase == "specialisation"]
         curves = [
-            Curve("specialisation potential", qw, information, PHASE_COLOURS["specialisation"]),
-            Curve("universal phase", [0, 1], [level, level], PHASE_COLOURS["universal"], "dashed"),
+            Line("specialisation potential", qw, information, PHASE_COLOURS["specialisation"]),
+            Line("universal phase", [0, 1], [level, level], PHASE_COLOURS["universal"], "dashed"),
         ]
         for label, stable, colour in (("minimum", True, GREEN), ("maximum", False, GREY)):
             if points := [(s.qw, s.mutual_information) for s in found if s.stable == stable]:
-                x, y = np.transpose(points)
-                curves.append(Curve(label, x, y, colour, "points"))
+                x, y = np.array(points).T
+                curves.append(Line(label, x, y, colour, "points"))
         # A continuous prior's potential diverges at q_W = 1, which must not flatten the rest.
-        ylim = span(information[qw < 0.98], level, [s.mutual_information for s in found])
+        ylim = span(information[qw < 0.98], level, *(s.mutual_information for s in found))
         return [Panel("overlap q_W", LABELS["I"], (-0.02, 1.02), ylim, curves)]
 
     alpha_sp = ewnn.transition(model)
@@ -128,9 +131,11 @@ def phase_diagram(table: "pd.DataFrame") -> Figure:
     if not len(table) == len(rows) == np.prod([len(axis) for axis in axes.values()]):
         raise ValueError(f"table must have exactly one row for each combination of {', '.join(keys)}")
 
-    def panel(label: str, x: list[float], here: float, values: list[Any], ylim: tuple[float, float]) -> Panel:
+    def panel(
+        label: str, x: list[float], here: float, values: list[tuple], ylim: tuple[float, float]
+    ) -> Panel:
         columns = zip(lines.values(), np.array(values, dtype=float).T, strict=True)
-        curves = [Curve(name, x, y, colour, style) for (name, colour, style), y in columns]
+        curves = [Line(name, x, y, colour, style) for (name, colour, style), y in columns]
         marks = [(f"{label[-1]} = {here:.3g}", here)]
         return Panel(label, LABELS["alpha"], span(x, log=True), ylim, curves, marks, xlog=True, ylog=True)
 

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 import ewnn
 from ewnn.sampling.chain import State
 from ewnn.sampling.force import Gradient
-from ewnn.sampling.hmc import Hamiltonian
+from ewnn.sampling.hamiltonian import Hamiltonian
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,9 @@ def tools():
 
     def run(*arguments, **environment):
         command = [sys.executable, "-m", "book.tools", *map(str, arguments)]
-        return subprocess.run(command, cwd=ROOT, env=os.environ | environment, capture_output=True, text=True)
+        return subprocess.run(
+            command, cwd=ROOT, env=os.environ | environment, capture_output=True, encoding="utf-8"
+        )
 
     return run
 

@@ -66,7 +66,7 @@ def test_theory_holds_under_other_parameters(tools, tmp_path):
 
 def test_a_wrong_constant_in_the_solver_fails_a_chapter(tools, tmp_path):
     package = shutil.copytree(ROOT / "ewnn", tmp_path / "mutant/ewnn")
-    file = package / "theory/curves.py"
+    file = package / "theory/equations.py"
     right, wrong = "sigma.mu2**2 * m / 2", "sigma.mu2**2 * m / 2.1"
     source = file.read_text(encoding="utf-8")
     assert right in source

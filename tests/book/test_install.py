@@ -21,7 +21,7 @@ INSTALLED_WITH_EWNN = {"ewnn", "numpy", "scipy", "numba", "pandas", "matplotlib"
 
 def run(*command, cwd, check=True):
     environment = os.environ | {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "", "MPLBACKEND": "agg"}
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, encoding="utf-8")
     assert not (check and done.returncode), done.stdout + done.stderr
     return done
 
@@ -46,7 +46,10 @@ def home(tmp_path_factory):
     for arguments in (["init"], ["add", "."], ["commit", "--message", "Sources"]):
         run(*git, *arguments, cwd=source)
 
-    (home / "pins.txt").write_text("\n".join(re.findall(r".*==.*", (ROOT / "requirements.txt").read_text())))
+    (home / "pins.txt").write_text(
+        "\n".join(re.findall(r".*==.*", (ROOT / "requirements.txt").read_text(encoding="utf-8"))),
+        encoding="utf-8",
+    )
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", source, cwd=home)
     venv.create(home / "env", symlinks=True)
     pip_install(home, "--constraint", "pins.txt", next(home.glob("ewnn-*.whl")))

@@ -70,7 +70,7 @@ def preview(name, notebooks, out, setting):
     code = f"from pathlib import Path; from book.tools import __main__, stage, vendor; import os; {setting}"
     arguments = ["html", name, "--notebooks", notebooks, "--out", out]
     command = [sys.executable, "-c", f"{code}; __main__.app()", *arguments]
-    done = subprocess.run(command, cwd=stage.ROOT, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=stage.ROOT, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     return out / "html", done.stdout
 
@@ -78,7 +78,9 @@ def preview(name, notebooks, out, setting):
 def test_binder_buttons_follow_the_repository_url(notebooks, tmp_path):
     def binder_links(url):
         config = (stage.ROOT / "_config.yml").read_text(encoding="utf-8")
-        (tmp_path / "_config.yml").write_text(re.sub(r"(?m)^  url:.*", f'  url: "{url}"', config))
+        (tmp_path / "_config.yml").write_text(
+            re.sub(r"(?m)^  url:.*", f'  url: "{url}"', config), encoding="utf-8"
+        )
         setting = f"stage.CONFIG = Path({str(tmp_path / '_config.yml')!r})"
         site, _ = preview("regime", notebooks, tmp_path, setting)
         page = BeautifulSoup((site / "problem/regime.html").read_text(encoding="utf-8"), "html.parser")
@@ -103,9 +105,9 @@ def test_copies_of_the_chapters_find_their_data_and_keep_a_readers_edits(site, t
     assert (tmp_path / "beyond/../data/hard_phase/results.csv").exists()
     assert "{glue:text}" not in (tmp_path / "beyond/glass.ipynb").read_text(encoding="utf-8")
 
-    (tmp_path / "index.ipynb").write_text("my notes")
+    (tmp_path / "index.ipynb").write_text("my notes", encoding="utf-8")
     (tmp_path / "beyond/glass.ipynb").unlink()
     assert downloads.copy(site, tmp_path) == 1
-    assert (tmp_path / "index.ipynb").read_text() == "my notes"
+    assert (tmp_path / "index.ipynb").read_text(encoding="utf-8") == "my notes"
     with pytest.raises(ValueError, match="make book"):
         downloads.copy(tmp_path / "nothing", tmp_path)

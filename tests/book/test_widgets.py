@@ -8,7 +8,9 @@ import pytest
 import ewnn
 from book.tools.chapters import pages
 
-WITH_WIDGETS = [page.path for page in pages() if page.is_chapter and "widgets." in page.source.read_text()]
+WITH_WIDGETS = [
+    page.path for page in pages() if page.is_chapter and "widgets." in page.source.read_text(encoding="utf-8")
+]
 DRAWING = "figure => [...figure.querySelectorAll('.ewnn-area path')].map(p => p.getAttribute('d')).join()"
 POINT = """([figure, share]) => {
     const svg = figure.querySelector('.ewnn-panel > svg'), area = svg.querySelector('.ewnn-area');
@@ -49,7 +51,7 @@ class Widget:
 
 
 def test_all_six_widgets_are_in_the_book():
-    text = "\n".join(page.source.read_text() for page in pages() if page.path in WITH_WIDGETS)
+    text = "\n".join(page.source.read_text(encoding="utf-8") for page in pages() if page.path in WITH_WIDGETS)
     used = set(re.findall(r"widgets\.(\w+)\(", text))
     assert used >= {"explorer", "hermite", "spectrum", "potential", "branches", "phase_diagram"}
 

@@ -9,7 +9,7 @@ TEXT = 'method = "gamp"\nd = [10, 100000]\nalpha = 1\n[model]\nactivation = "ReL
 
 def test_progress_failures_and_the_dry_run(tmp_path):
     file = tmp_path / "grid.toml"
-    file.write_text(TEXT)
+    file.write_text(TEXT, encoding="utf-8")
     result = CliRunner().invoke(app, ["run", str(file)])
     assert result.exit_code == 1
     assert "2/2 [" in result.output

@@ -44,6 +44,6 @@ def test_plot(tmp_path):
 @pytest.mark.parametrize(("alpha", "cause"), [("0:4:0.1", "not a step"), ("nan", "alpha must be a finite")])
 def test_bad_input_is_one_line(alpha, cause):
     done = subprocess.run(
-        [sys.executable, "-m", "ewnn", *RELU, "--alpha", alpha], capture_output=True, text=True
+        [sys.executable, "-m", "ewnn", *RELU, "--alpha", alpha], capture_output=True, encoding="utf-8"
     )
     assert done.returncode == 2 and cause in done.stderr and done.stderr.count("\n") == 1

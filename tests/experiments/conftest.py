@@ -18,7 +18,7 @@ delta = 1.25
 @pytest.fixture(scope="session")
 def grid_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("grid") / "grid.toml"
-    path.write_text(SMALL)
+    path.write_text(SMALL, encoding="utf-8")
     return path
 
 

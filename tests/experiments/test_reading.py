@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import ewnn
-from ewnn.experiments.grid import build_model
 from ewnn.experiments.reading import read_experiment
 
 TEXT = """method = "metropolis"
@@ -122,10 +121,10 @@ def test_cases_override_the_top_level_and_add_up(read):
 
 def test_an_inline_table_is_one_value():
     tables = {"activation": {"hermite": [0, 1, 2]}, "prior": {"values": [-1, 1]}, "readout": {"values": [1]}}
-    model = build_model(only_run(model=MODEL | tables).model)
+    model = only_run(model=MODEL | tables).models()[0]
     assert model == ewnn.Model(ewnn.Activation.from_hermite([0, 1, 2]), 0.5, delta=0.1)
     centred = MODEL | {"activation": {"name": "relu", "centred": True}, "channel": "sign"}
-    assert build_model(only_run(model=centred).model).activation.mu0 == 0
+    assert only_run(model=centred).models()[0].activation.mu0 == 0
 
 
 def test_data_are_seeded_by_the_problem_alone():

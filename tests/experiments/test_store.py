@@ -11,7 +11,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import ewnn
-from ewnn.experiments.methods import option_defaults
+from ewnn.experiments.learners import LEARNERS
 
 SAMPLE = Path(__file__).parent / "format1"
 SAMPLER_DEFAULTS = {"sweeps": 100, "chains": 1, "init": "random", "estimator": "auto"}
@@ -24,7 +24,7 @@ def folder(undisturbed, tmp_path):
 
 @pytest.fixture
 def grid(grid_file):
-    return tomllib.loads(grid_file.read_text())
+    return tomllib.loads(grid_file.read_text(encoding="utf-8"))
 
 
 def contents(folder):
@@ -33,7 +33,7 @@ def contents(folder):
 
 def edit(folder, change):
     path = folder / "results.csv"
-    path.write_bytes(change(path.read_text()).encode())
+    path.write_bytes(change(path.read_text(encoding="utf-8")).encode())
 
 
 def test_the_first_format_still_opens_and_resumes(tmp_path, computed):
@@ -80,15 +80,15 @@ def test_a_different_experiment_is_refused(folder, grid, change, dry_run):
 
 
 def test_a_stranger_s_table_is_not_overwritten(tmp_path, grid):
-    (tmp_path / "results.csv").write_text("mine")
+    (tmp_path / "results.csv").write_text("mine", encoding="utf-8")
     with pytest.raises(ValueError, match="no experiment.json"):
         ewnn.run_experiment(grid, tmp_path)
-    assert (tmp_path / "results.csv").read_text() == "mine"
+    assert (tmp_path / "results.csv").read_text(encoding="utf-8") == "mine"
 
 
-@pytest.mark.parametrize(("record", "message"), [('{"format": 2}', "upgrade ewnn"), ('{"form', "damaged")])
+@pytest.mark.parametrize(("record", "message"), [('{"format": 3}', "upgrade ewnn"), ('{"form', "damaged")])
 def test_a_record_that_cannot_be_read_is_named(folder, record, message):
-    (folder / "experiment.json").write_text(record)
+    (folder / "experiment.json").write_text(record, encoding="utf-8")
     with pytest.raises(ValueError, match=message):
         ewnn.load_results(folder)
 
@@ -96,7 +96,9 @@ def test_a_record_that_cannot_be_read_is_named(folder, record, message):
 def test_a_journal_entry_that_was_cut_short_is_computed_again(folder, grid, computed, undisturbed):
     lost = ewnn.load_results(folder)["run"].iloc[-1]
     edit(folder, lambda text: text[: text.index(lost)])
-    (folder / ".journal").write_text("\n" + json.dumps({lost: {"status": "ok", "mmse": 0.123}})[:-3])
+    (folder / ".journal").write_text(
+        "\n" + json.dumps({lost: {"status": "ok", "mmse": 0.123}})[:-3], encoding="utf-8"
+    )
     assert list(ewnn.run_experiment(grid, folder)["mmse"]) == list(ewnn.load_results(undisturbed)["mmse"])
     assert computed == [lost]
 
@@ -148,7 +150,7 @@ def test_text_is_not_written_as_a_formula(tmp_path, grid, computed):
         ewnn.run_experiment(
             grid | {"method": "metropolis", "instances": 1, "options": {"init": "=1+1"}}, tmp_path
         )
-    with (tmp_path / "results.csv").open() as file:
+    with (tmp_path / "results.csv").open(encoding="utf-8") as file:
         assert {row["init"] for row in csv.DictReader(file)} == {"'=1+1"}
 
 
@@ -162,4 +164,4 @@ def test_text_is_not_written_as_a_formula(tmp_path, grid, computed):
 )
 def test_the_defaults_belong_to_the_format(method, defaults):
     # A run's name leaves out options at their defaults, so a new default would mislabel stored runs.
-    assert defaults.items() <= option_defaults(method).items()
+    assert defaults.items() <= LEARNERS[method].defaults.items()

@@ -22,7 +22,7 @@ def start(grid_file, tmp_path):
 
         def start(*flags, **popen):
             command = [sys.executable, "-m", "ewnn", "run", grid_file, "--out", tmp_path, *flags]
-            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
             process = stack.enter_context(subprocess.Popen(command, **pipes, **popen))
             stack.callback(process.kill)
             return process

@@ -243,7 +243,7 @@ X3, Y3 = np.eye(3, 2), np.ones(3)
         (lambda fit: GampRie(RELU).fit(X3.T, Y3), "transposed"),
         (lambda fit: GampRie(RELU).fit(X3[:0], Y3[:0]), "at least one row"),
         (lambda fit: GampRie(RELU).fit(X3, Y3, teacher=1), "teacher"),
-        (lambda fit: GampRie(SIGN).fit(X3, [0, 1, 1]), "labels"),
+        (lambda fit: GampRie(SIGN).fit(X3, [0, 1, 2]), "two labels"),
         (lambda fit: GampRie(RELU).predict(X3), "not fitted"),
         (lambda fit: fit.predict(np.ones((40, 3))), "transposed"),
         (lambda fit: fit.predict_proba(np.ones((3, 40))), "no classes"),

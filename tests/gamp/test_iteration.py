@@ -15,7 +15,7 @@ def test_the_sums_are_those_of_the_explicit_tensor():
     for weights in (r, np.abs(r), -np.abs(r), 0 * r):
         vector, matrix = weighted_sums(X, weights)
         assert vector == pytest.approx(weights @ X, abs=1e-4)
-        tensor = X[:, :, None] * X[:, None, :] - np.eye(7)
+        tensor = (X[:, :, None] * X[:, None, :] - np.eye(7)) / np.sqrt(7)
         assert matrix == pytest.approx(np.tensordot(weights, tensor, 1), abs=1e-3)
 
 

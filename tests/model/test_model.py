@@ -71,7 +71,9 @@ def test_users_own_data():
 
 def test_importing_the_package_loads_no_plotting_widget_or_cluster_library():
     code = "import sys, ewnn; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, encoding="utf-8", check=True
+    ).stdout
     assert not {"matplotlib", "ipywidgets", "anywidget", "distributed", "dask"} & set(loaded.split())
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import ewnn
-from ewnn.model.overlaps import covariance, match_units, mean_output
+from ewnn.model.outputs import covariance, mean_output
 
 
 def pair(activation, prior, k=4, d=9):
@@ -49,12 +49,51 @@ def test_matching_undoes_the_symmetries_and_keeps_the_function(activation, parit
     b = ewnn.Network(a.W[order] * signs[:, None], a.v[order] * (signs if parity == -1 else 1), activation)
     assert ewnn.overlaps(a, b).qw < 0.5
     assert ewnn.overlaps(a, b, match=True) == pytest.approx(ewnn.overlaps(a, a))
-    stranger, X = ewnn.Network(-a.W, a.v, activation), rng.standard_normal((5, 40))
-    np.testing.assert_allclose(match_units(a, stranger)(X), stranger(X))
+    pairs = ewnn.unit_overlaps(a, b)
+    assert list(order[pairs["partner"]]) == list(range(10))
+    assert list(pairs["sign"]) == list(signs[pairs["partner"]])
+    assert list(pairs["cosine"]) == pytest.approx([1] * 10) and list(pairs["v"]) == list(a.v)
+    assert ewnn.mse(a, b) < 1e-9
 
 
-def test_networks_of_different_sizes_are_refused():
-    with pytest.raises(ValueError, match=r"\(4, 9\) and \(3, 9\)"):
-        ewnn.overlaps(pair("relu", "ternary")[0], pair("relu", "ternary", k=3)[0])
+@pytest.mark.parametrize("other", ["relu", "he23", np.sign])
+def test_the_error_across_widths_and_activations_against_monte_carlo(other):
+    a, b = pair("relu", "rademacher")[0], pair(other, "gaussian", k=7)[1]
+    X = np.random.default_rng(1).standard_normal((200_000, 9))
+    squares = (a(X) - b(X)) ** 2
+    assert abs(ewnn.mse(a, b) - squares.mean()) < 4 * stats.sem(squares)
+    assert ewnn.mse(b, a) == pytest.approx(ewnn.mse(a, b))
+
+
+def test_a_student_that_holds_each_unit_twice_is_the_teacher():
+    teacher = pair("relu", "rademacher")[0]
+    twice = ewnn.Network(np.tile(teacher.W, (2, 1)), np.tile(teacher.v, 2) / np.sqrt(2), "relu")
+    assert ewnn.mse(teacher, twice) < 1e-12
+    found, own = ewnn.overlaps(teacher, twice, match=True), ewnn.overlaps(teacher, teacher)
+    assert (found.qw, *found[2:]) == pytest.approx((1, *own[2:]))
+
+
+def test_a_narrow_student_leaves_units_without_a_partner():
+    teacher = pair("tanh", "gaussian")[0]
+    pairs = ewnn.unit_overlaps(teacher, ewnn.Network(-2 * teacher.W[[3, 1]], [1, 1], "tanh"))
+    assert pairs.dropna()[["partner", "sign"]].to_dict("index") == {
+        1: {"partner": 1, "sign": -1},
+        3: {"partner": 0, "sign": -1},
+    }
+    assert pairs["cosine"].isna().tolist() == [True, False, True, False]
+
+
+def test_a_polynomials_far_tail_is_pointed_out():
+    softplus = ewnn.Activation(lambda z: np.logaddexp(0, 3 * z - 1) / 3)
+    model = ewnn.Model(softplus.hermite(20), 0.5, delta=0.1, prior="gaussian", readout="gaussian")
+    data = ewnn.generate(model, 24, 1, seed=157055717033596)
+    with pytest.warns(UserWarning, match="very rare inputs decide"):
+        assert ewnn.GampRie(model).fit(data.X, data.y).mmse(data.teacher) > 100
+
+
+@pytest.mark.parametrize("compare", [ewnn.overlaps, ewnn.mse, ewnn.unit_overlaps])
+def test_what_cannot_be_compared_is_refused(compare):
+    with pytest.raises(ValueError, match=r"same d.*\(4, 9\) and \(4, 8\)"):
+        compare(pair("relu", "ternary")[0], pair("relu", "ternary", d=8)[0])
     with pytest.raises(ValueError, match="must be Networks"):
-        ewnn.overlaps(np.ones((2, 2)), None)
+        compare(np.ones((2, 2)), None)

@@ -112,7 +112,7 @@ def test_a_checkpoint_of_format_1_still_opens(sample, tmp_path):
 
 
 SCRIPT = """
-import signal, sys, ewnn
+import signal, sys, ewnn.sampling.driver
 signal.signal(signal.SIGINT, signal.default_int_handler)
 ewnn.sampling.driver.SAVE_EVERY = 0
 model = ewnn.Model("relu", 0.5, delta=0.5)
@@ -129,9 +129,11 @@ def test_a_stopped_run_carries_on(sample, tmp_path, how):
     path, model = tmp_path / "run", MODEL.replace(readout="ones")
 
     def saved_sweeps():
-        return [record.state.sweep for record in checkpoint._read(path, model.activation)[1]]
+        return [record.state.sweep for record in checkpoint.read(path, model.activation)[1]]
 
-    with subprocess.Popen([sys.executable, "-c", SCRIPT, path], stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [sys.executable, "-c", SCRIPT, path], stdout=subprocess.PIPE, encoding="utf-8"
+    ) as process:
         while not (path.exists() and max(saved_sweeps())):
             assert process.poll() is None
             time.sleep(0.1)

@@ -6,7 +6,7 @@ import pytest
 import ewnn
 from ewnn.sampling.chain import Chain, Record, State
 from ewnn.sampling.force import Gradient
-from ewnn.sampling.hmc import TARGET_ACCEPTANCE, Hamiltonian, mass_matrix
+from ewnn.sampling.hamiltonian import TARGET_ACCEPTANCE, Hamiltonian, mass_matrix
 
 RELU = ewnn.Model("relu", 0.5, delta=0.1, prior="gaussian")
 
@@ -70,7 +70,7 @@ def test_gradient_against_finite_differences(model, monkeypatch):
 def test_a_trajectory_is_reversible():
     data = ewnn.generate(RELU, d=10, alpha=2, seed=0)
     kernel = Hamiltonian(RELU, data, data.teacher.v, steps=10, warmup=0)
-    momentum = kernel.root @ np.random.default_rng(0).standard_normal((5, 10))
+    momentum = kernel.root_mass @ np.random.default_rng(0).standard_normal((5, 10))
     W, final = finish(kernel.trajectory(data.teacher.W, momentum, 0.2))
     assert np.abs(W - data.teacher.W).max() > 0.3
     assert finish(kernel.trajectory(W, -final, 0.2))[0] == pytest.approx(data.teacher.W, abs=1e-4)

@@ -10,6 +10,7 @@ import pytest
 import ewnn
 from ewnn.model.functions import FUNCTIONS
 from ewnn.sampling.chain import BLOCK
+from ewnn.sampling.kernel import Lanes
 from ewnn.sampling.moves import Metropolis
 from tests.sampling.plain import PlainSampler
 
@@ -26,7 +27,7 @@ def start(model, data, swaps, network):
 
 def sweep(sampler, cache, v, rng):
     plan = sampler.plan(v, rng)
-    return plan, sampler.kernel(sampler.forms.parameters, cache, plan, 0, plan.units.size)
+    return plan, sampler.loop(cache, plan, Lanes.empty(v.size))
 
 
 @pytest.mark.parametrize("swaps", [0, 0.6])
@@ -94,7 +95,7 @@ def test_a_second_process_loads_the_kernel_from_disk(sample):
     )
     environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
     log = subprocess.run(
-        [sys.executable, "-c", script], env=environment, capture_output=True, text=True
+        [sys.executable, "-c", script], env=environment, capture_output=True, encoding="utf-8"
     ).stdout
     events = [line for line in log.splitlines() if "_relu" in line]
     assert any("data loaded" in line for line in events) and not any("saved" in line for line in events)

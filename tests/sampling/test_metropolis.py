@@ -1,5 +1,6 @@
 """ewnn.metropolis as its users call it."""
 
+import threading
 import tracemalloc
 import warnings
 from types import SimpleNamespace
@@ -138,7 +139,7 @@ def test_progress_is_shown_only_on_request(sample, capsys):
 
 def test_an_error_in_a_chain_reaches_the_caller(sample):
     def fragile(z):
-        if z.shape == (4, DATA.n):
+        if threading.current_thread() is not threading.main_thread():
             raise KeyError("in the kernel")
         return np.sin(z)
 

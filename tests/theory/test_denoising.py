@@ -6,12 +6,13 @@ import pytest
 from scipy.integrate import quad
 
 from ewnn import MatrixDenoising, Readout
-from ewnn.theory import denoising, spectrum
+from ewnn._numerics import spectrum
+from ewnn.theory import denoising
 
 FOUR_POINT = Readout(np.array([-3, -1, 1, 3]) / np.sqrt(5))
 SPARSE = Readout([0, np.sqrt(2)])
 READOUTS = ["ones", "rademacher", "uniform", "gaussian", FOUR_POINT, SPARSE]
-with Path(__file__).with_name("denoising.csv").open() as file:
+with Path(__file__).with_name("denoising.csv").open(encoding="utf-8") as file:
     REFERENCE = list(csv.DictReader(file))
 
 

@@ -8,8 +8,8 @@ import pytest
 from scipy.optimize.elementwise import find_root
 
 import ewnn
-from ewnn.theory import unified
-from ewnn.theory.curves import SpecialisedCurve, curve
+from ewnn.theory import unified, unified_equations, unified_search
+from ewnn.theory.curves import AlignedCurve, curve
 
 pytestmark = pytest.mark.filterwarnings("error::ewnn.ConvergenceWarning")
 
@@ -103,9 +103,9 @@ def test_with_a_gaussian_matrix_it_is_the_specialisation_system(model):
         information = staticmethod(lambda snr: np.log1p(snr) / 4)
 
     path = unified.UnifiedCurve(model.activation, model.prior, model.readout, model.gamma, None)
-    vars(path)["_denoising"] = GaussianMatrix
-    expected = curve(SpecialisedCurve, model)(np.log([8.0, 12.0, 20.0]))
-    assert np.array(path.state(expected.B)) == pytest.approx(np.array(expected), rel=1e-6)
+    vars(path)["denoising"] = GaussianMatrix
+    expected = curve(AlignedCurve, model).at(np.log([8.0, 12.0, 20.0]))
+    assert np.array(path.with_precision(expected.B)) == pytest.approx(np.array(expected), rel=1e-6)
 
 
 def test_without_a_second_order_and_equal_readouts_the_theories_agree():
@@ -129,6 +129,18 @@ def test_silent_units_only_narrow_the_network():
 def test_solutions_are_stationary(model):
     for alpha in (0.1, 0.45, 0.9, 1.7):
         check_stationary(model, alpha)
+
+
+@each_model
+def test_solutions_solve_the_plain_equations(model):
+    for alpha in (0.45, 0.9, 1.7):
+        s = solve(model, alpha)
+        point = (s.Q, invert(model.prior.mmse, 1 - s.Q), np.array(model.r2 - s.q2), np.array(s.q2_hat))
+        for returned, given in zip(unified_equations.system(model, alpha, *point), point, strict=True):
+            assert returned == pytest.approx(given, rel=1e-5, abs=1e-9)
+        assert unified_equations.information(model, alpha, *point) == pytest.approx(
+            s.mutual_information, rel=1e-7
+        )
 
 
 @each_model
@@ -224,6 +236,12 @@ def test_the_informed_solution_outlasts_the_equilibrium_one():
     assert np.all(informed.mutual_information >= equilibrium.mutual_information - 1e-12)
 
 
+def test_the_informed_error_has_no_steps_for_continuous_readouts():
+    model = ewnn.Model("relu", 0.5, delta=0.1, readout="uniform")
+    gains = np.diff(solve(model, np.linspace(2, 3, 41), phase="informed").qw)
+    assert (np.abs(np.diff(np.log(gains))) < 0.1).all()
+
+
 def test_the_correction_for_finite_d_is_the_papers_without_overlap():
     assert solve(RELU, 0.3, d=50).mmse == pytest.approx(ewnn.solve(RELU, 0.3, d=50).mmse, rel=1e-10)
 
@@ -240,7 +258,7 @@ def test_shapes():
 
 def test_a_state_that_is_no_solution_is_reported(monkeypatch):
     solve(HE23, 4)
-    monkeypatch.setattr(unified, "find_root", lambda function, low, high: low)
+    monkeypatch.setattr(unified_search, "find_root", lambda function, low, high: low)
     with pytest.warns(ewnn.ConvergenceWarning, match="did not converge at 1 values of alpha"):
         solve(HE23, 4)
 

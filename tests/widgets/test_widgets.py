@@ -136,7 +136,7 @@ def test_a_refused_simulation_says_why_and_keeps_the_theory():
 def test_an_interrupted_simulation_keeps_its_points(monkeypatch):
     figure = widgets.live_simulation(MODEL, d=8)
 
-    def error(model, alpha, *_):
+    def error(learner, model, alpha, *_):
         assert button(figure).disabled
         if alpha > 1:
             raise KeyboardInterrupt

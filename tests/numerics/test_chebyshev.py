@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ewnn._quadrature import Interpolant
+from ewnn._numerics.chebyshev import Interpolant
 
 
 @pytest.mark.parametrize("closed", [False, True])

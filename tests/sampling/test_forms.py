@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import ewnn
-from ewnn.model.compiled import compiled_forms
 from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
+from ewnn.sampling.forms import compiled_forms
 
 FAR = [-1e4, -90, -30, 30, 90, 1e4]
 
@@ -14,7 +14,7 @@ FAR = [-1e4, -90, -30, 30, 90, 1e4]
 @pytest.mark.parametrize("activation", [*FUNCTIONS, *POLYNOMIALS, [3, 1, -1, 0.5, 2, 0, 0]])
 def test_an_activations_form(activation):
     model = ewnn.Model(activation, 1, delta=1)
-    forms = compiled_forms(model.activation.centred(), model.channel, np.zeros(1))
+    forms = compiled_forms(model.activation.centred(), model.channel)
     change = forms.change
     compiled = numba.njit(lambda p, h, e: change(p, h, e))
     h = np.append(np.linspace(-8, 8, 401), FAR).astype(np.float32)
@@ -28,12 +28,12 @@ def test_an_activations_form(activation):
 @pytest.mark.parametrize("label", [-1.0, 1.0])
 def test_a_channels_form(channel, label):
     model = ewnn.Model("he2", 1, delta=0.25, channel=channel)
-    forms = compiled_forms(model.activation, model.channel, label)
+    forms = compiled_forms(model.activation, model.channel)
     loss = forms.loss
     compiled = numba.njit(lambda y, field, c, step: loss(y, field, c, step))
     c, step = -0.25, 3.0
     for field in np.append(np.arange(-12, 12, 1 / 16), FAR):
-        lam = np.array([field, field + c * step]) * forms.noise + forms.origin
+        lam = np.array([field, field + c * step]) * 0.5 + (label if channel == "gaussian" else 0)
         before, after = -model.channel.log_likelihood(label, lam)
         found = compiled(*np.float32([label, field, c, step])) * c**2 / 2
         assert found == pytest.approx(after - before, abs=1e-6 * (1 + before + after))
@@ -42,5 +42,5 @@ def test_a_channels_form(channel, label):
 def test_other_ingredients_have_no_form():
     model = ewnn.Model("relu", 1, delta=1)
     lookalike = ewnn.Activation(np.sin, name="relu")
-    assert compiled_forms(lookalike, model.channel, np.zeros(1)) is None
-    assert compiled_forms(ewnn.Activation.from_hermite([0, 1, 1e-20]), model.channel, np.zeros(1)) is None
+    assert compiled_forms(lookalike, model.channel) is None
+    assert compiled_forms(ewnn.Activation.from_hermite([0, 1, 1e-20]), model.channel) is None

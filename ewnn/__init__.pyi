@@ -1,0 +1,36 @@
+from . import experiments as experiments
+from . import model as model
+from ._checks import ConvergenceWarning as ConvergenceWarning
+from .experiments import load_results as load_results
+from .experiments import load_traces as load_traces
+from .experiments import run_experiment as run_experiment
+from .gamp.estimator import GampRie as GampRie
+from .model import Activation as Activation
+from .model import Channel as Channel
+from .model import Data as Data
+from .model import Model as Model
+from .model import Network as Network
+from .model import Prior as Prior
+from .model import Readout as Readout
+from .model import generate as generate
+from .model.outputs import mse as mse
+from .model.overlaps import overlaps as overlaps
+from .model.overlaps import unit_overlaps as unit_overlaps
+from .sampling.hmc import hmc as hmc
+from .sampling.metropolis import metropolis as metropolis
+from .sampling.posterior import Posterior as Posterior
+from .theory.denoising import MatrixDenoising as MatrixDenoising
+from .theory.equilibrium import fixed_points as fixed_points
+from .theory.equilibrium import solve as solve
+from .theory.errors import classification_error as classification_error
+from .theory.errors import generalisation_error as generalisation_error
+from .theory.landscape import branches as branches
+from .theory.landscape import potential as potential
+from .theory.linear import linear_regime as linear_regime
+from .theory.solution import Solution as Solution
+from .theory.state_evolution import state_evolution as state_evolution
+from .theory.thresholds import perfect_recovery as perfect_recovery
+from .theory.thresholds import spinodals as spinodals
+from .theory.thresholds import transition as transition
+
+__version__: str

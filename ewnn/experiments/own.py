@@ -1,0 +1,101 @@
+"""A user's own ingredients and methods, in an experiment that is started from Python.
+
+The settings hold only ``{"own": name}``. The folder also keeps a fingerprint of each, so that another
+function under the same name is noticed.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from ewnn._checks import shown
+from ewnn._user_function import name_of
+from ewnn.experiments.code_digest import digest
+from ewnn.experiments.learners import LEARNERS
+from ewnn.model import Activation, Channel, Prior, Readout
+from ewnn.model.builtin_channels import CHANNELS
+from ewnn.model.ingredient import Ingredient
+
+Fingerprint = list[float] | str
+_BUILDERS: dict[str, Callable] = {
+    "activation": Activation.named,
+    "prior": Prior.named,
+    "readout": Readout.named,
+}
+
+
+def own_name(setting: object) -> str | None:
+    """The name in a setting that stands for something of the user's own."""
+    return setting["own"] if isinstance(setting, dict) and list(setting) == ["own"] else None
+
+
+class Belongings:
+    """The objects that an experiment was given and their fingerprints, under keys like "activation swish"."""
+
+    def __init__(self) -> None:
+        self.objects: dict[str, object] = {}
+        self.fingerprints: dict[str, Fingerprint] = {}
+
+    def method(self, function: Callable) -> object:
+        """Take in a method, and return the setting that stands for it."""
+        name = name_of(function)
+        if name == "custom":
+            raise ValueError("a method of your own needs a name: write it with def, or set its __name__")
+        return self._add("method", name, function, digest(function), taken=name.lower() in LEARNERS)
+
+    def ingredient(self, key: str, value: object) -> object:
+        """Take in an ingredient or its function, and return the setting that stands for it."""
+        ingredient = _build(key, value)
+        name = ingredient.name
+        built_in = _built_in(key, name.removeprefix("centred "))
+        if ingredient == built_in:
+            return name
+        if isinstance(built_in, Activation) and ingredient == built_in.centred():
+            return {"centred": True, "name": built_in.name}
+        if name.removeprefix("centred ") == "custom":
+            raise ValueError(f"your own {key} needs a name, as in ewnn.{key.title()}(function, name='mine')")
+        taken = name.lower() in CHANNELS if key == "channel" else _built_in(key, name) is not None
+        return self._add(key, name, ingredient, _values(ingredient), taken=taken)
+
+    def _add(self, kind: str, name: str, value: object, fingerprint: Fingerprint, *, taken: bool) -> object:
+        if taken:
+            raise ValueError(
+                f"{name!r} is the name of a built-in {kind}. Ask for that one by its name, in quotes, or "
+                "give your own another name"
+            )
+        key = f"{kind} {name}"
+        if not same(self.fingerprints.setdefault(key, fingerprint), fingerprint):
+            raise ValueError(
+                f"two different values of {kind} are both named {name!r}; give each its own name"
+            )
+        self.objects.setdefault(key, value)
+        return {"own": name}
+
+
+def same(a: Fingerprint, b: Fingerprint) -> bool:
+    """Whether two fingerprints agree, up to another machine's rounding."""
+    if isinstance(a, str) or isinstance(b, str):
+        return a == b
+    return len(a) == len(b) and np.allclose(a, b, rtol=1e-8, atol=1e-11)
+
+
+def _build(key: str, value: object) -> Ingredient:
+    if key in _BUILDERS:
+        return _BUILDERS[key](value)
+    if key == "channel" and isinstance(value, Channel):
+        return value
+    if key == "channel" and callable(value):
+        return Channel(value)
+    raise ValueError(f"{key} cannot be {shown(value)}")
+
+
+def _built_in(key: str, name: str) -> Ingredient | None:
+    with suppress(KeyError, ValueError):
+        return _BUILDERS[key](name)
+    return None
+
+
+def _values(ingredient: Ingredient) -> list[float]:
+    ingredient.check_unchanged()
+    return np.concatenate([np.ravel(part) for part in ingredient.fingerprint()]).tolist()

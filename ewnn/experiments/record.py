@@ -1,0 +1,59 @@
+"""experiment.json: which experiment a folder holds, and whether another may go on in it."""
+
+import dataclasses
+import json
+from importlib.metadata import version
+from pathlib import Path
+
+from ewnn._system import replace
+from ewnn.experiments.grid import Experiment
+from ewnn.experiments.own import same
+from ewnn.experiments.reading import read_recorded
+
+# Format 2 adds students and users' own objects. An experiment without them is still written in format 1.
+FORMATS = (1, 2)
+
+
+def write(path: Path, experiment: Experiment) -> None:
+    """Record an experiment."""
+    settings = {key: getattr(experiment, key) for key in ("method", "seed", "traces", "case")}
+    record = {"format": 1, "ewnn": version("ewnn"), "experiment": settings}
+    if experiment.fingerprints or any("student" in case for case in experiment.case):
+        record |= {"format": 2, "fingerprints": experiment.fingerprints}
+    replace(path, f"{json.dumps(record, indent=1)}\n".encode())
+
+
+def read(path: Path) -> Experiment | None:
+    """The recorded experiment, if there is one."""
+    if not path.exists():
+        return None
+    try:
+        record = json.loads(path.read_bytes())
+        if record["format"] in FORMATS:
+            return read_recorded(dict(record["experiment"]), dict(record.get("fingerprints", {})))
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged ({error!r}); restore it, or use another folder") from error
+    raise ValueError(
+        f"{path} has format {record['format']!r}, and this ewnn reads up to {FORMATS[-1]}; upgrade ewnn"
+    )
+
+
+def widest(path: Path, recorded: Experiment, new: Experiment, kept: list[str]) -> Experiment:
+    """What to record: the new experiment if it has every run to be kept, else the old if that covers it."""
+    in_use = {key for name in kept for key in recorded.runs[name].belongings}
+    for key in in_use & recorded.fingerprints.keys() & new.fingerprints.keys():
+        if not same(recorded.fingerprints[key], new.fingerprints[key]):
+            raise ValueError(
+                f"your {key} has changed since the runs in {path.parent} were made. Give it a new name, or "
+                f"use another folder. If the change cannot affect them, remove {key!r} from the "
+                f"fingerprints in {path}"
+            )
+    if not (strangers := [name for name in kept if name not in new.runs]):
+        return new
+    if new.runs.keys() <= recorded.runs.keys():
+        return dataclasses.replace(recorded, fingerprints=recorded.fingerprints | new.fingerprints)
+    raise ValueError(
+        f"{path.parent} holds a different experiment: {len(strangers)} of its runs are not in this one, "
+        f"such as {recorded.runs[strangers[0]]}. Use another folder, or keep the old values in the grid "
+        "beside the new ones"
+    )

@@ -1,0 +1,71 @@
+"""One iteration of GAMP-RIE (App. G), as the three steps of the book's chapter, in its symbols.
+
+    S1, S    the estimates of S_1 = Wᵀv/√k and of S = Wᵀ diag(v) W/√(kd)
+    m1, m    their mean-square errors
+    lam      λ̂, the prediction (120) that they give for each training input
+    omega    ω, the prediction for each input that the *other* samples alone would give
+    kappa    κ, each sample's score: which way, and how hard, its label pulls
+    A        the precision of one label
+
+iteration.py calls these functions in a loop, with the safeguards that finite d needs.
+"""
+
+import numpy as np
+
+from ewnn.model import Channel
+
+Array = np.ndarray
+
+
+def prediction_variance(mu1: float, mu2: float, m1: float, m: float) -> float:
+    """U: the error of λ̂ on the Hermite orders 1 and 2. The higher orders add g(1) to it."""
+    return mu1**2 * m1 + mu2**2 * m / 2
+
+
+# 1. Ask each sample what is new.
+
+
+def scores(channel: Channel, y: Array, omega: Array, variance: float) -> tuple[Array, Array]:
+    """κ = ∂ ln Z_out/∂ω for Z_out of (119), and -∂κ/∂ω, whose mean is A.
+
+    For Gaussian noise they are (y - ω)/T and 1/T, where T is Δ plus the variance U + g(1).
+    """
+    return channel.denoise(y, omega, variance)
+
+
+# 2. Take each sample's own pull out.
+
+
+def onsager_correction(lam: Array, U: float, last_kappa: Array) -> Array:
+    """ω = λ̂ - U κ, with the scores of the previous iteration.
+
+    When a Gaussian of variance U is multiplied by a likelihood, its mean moves by U times the score. So the
+    Onsager term U κ is how far each sample has pulled its own prediction.
+    """
+    onsager_term = U * last_kappa
+    return lam - onsager_term
+
+
+# 3. Pool the scores, and denoise.
+
+
+def signal_to_noise(mu1: float, mu2: float, A: float, n: int, d: int) -> tuple[float, float]:
+    """q̂_1 = α d μ1² A and q̂_2 = α μ2² A: how clear a look the scores give at S_1 and at S."""
+    alpha = n / d**2
+    return alpha * d * mu1**2 * A, alpha * mu2**2 * A
+
+
+def noisy_matrix(S: Array, mu2: float, q2_hat: float, sum_kappa_M: Array) -> Array:
+    """R = Ŝ + μ2/(q̂_2 d) Σ κ M, which is the teacher's S plus GOE noise of variance 1/q̂_2.
+
+    Here M = (x xᵀ - I)/√d. The new Ŝ is the RIE of R, and its error is m = mmse_S(q̂_2).
+    """
+    d = len(S)
+    return S + mu2 / (q2_hat * d) * sum_kappa_M
+
+
+def denoised_vector(S1: Array, mu1: float, q1_hat: float, sum_kappa_x: Array) -> tuple[Array, float]:
+    """The new Ŝ_1 and its error m_1. Its prior is standard normal, so denoising only shrinks it."""
+    d = len(S1)
+    m1 = 1 / (1 + q1_hat)
+    return m1 * (q1_hat * S1 + mu1 * sum_kappa_x / np.sqrt(d)), m1

@@ -1,0 +1,109 @@
+"""Four ways to measure the error V on λ, from samples of the posterior, and when each holds."""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from ewnn import _checks
+from ewnn._notices import if_slow
+from ewnn._numerics.quadrature import Function
+from ewnn.model import Data, Model, Network
+from ewnn.model.data import fresh_inputs
+from ewnn.model.outputs import covariance, mean_output
+from ewnn.model.overlaps import overlaps
+from ewnn.sampling.diagnostics import energy_error
+from ewnn.sampling.start import has_width_of
+
+_TEST_INPUTS = 20_000
+
+
+def by_chains(teacher: Network, chains: list[list[Network]]) -> float:
+    """(46), from each two chains at each time. It holds for the mean of whatever law they have reached."""
+    error = _joint_error(teacher)
+    pairs = [pair for states in zip(*chains, strict=True) for pair in combinations(states, 2)]
+    with if_slow(f"computing the exact error of {len(pairs)} pairs of samples"):
+        return float(np.mean([error(a, b) for a, b in pairs]))
+
+
+def by_gibbs(teacher: Network, states: list[Network]) -> float:
+    """Half the error of one sample: in equilibrium, the teacher is one more sample."""
+    error = _joint_error(teacher)
+    with if_slow(f"computing the exact error of {len(states)} samples"):
+        return float(np.mean([error(state, state) for state in states])) / 2
+
+
+def by_nishimori(teacher: Network, states: list[Network], *, match: bool) -> float:
+    """(49): the same at large d, where the orders from 3 on depend on Q_W alone."""
+    sigma = states[0].activation
+    own = overlaps(teacher, teacher)
+    errors = []
+    for state in states:
+        Q = overlaps(teacher, state, match=match)
+        order_1 = sigma.mu1**2 * (own.q1 - Q.q1)
+        order_2 = sigma.mu2**2 * (own.q2 - Q.q2) / 2
+        higher_orders = sigma.g1 - sigma.g(np.clip(Q.qw / own.qw, -1, 1))
+        errors.append(order_1 + order_2 + higher_orders)
+    return float(np.mean(errors))
+
+
+def by_test(teacher: Network, predict_latent: Function) -> float:
+    """The error of any predictor of λ, on fresh inputs."""
+    X = fresh_inputs(_TEST_INPUTS, teacher.W.shape[1])
+    return float(np.mean((teacher(X) - predict_latent(X)) ** 2))
+
+
+def _joint_error(teacher: Network) -> Callable[[Network, Network], float]:
+    """E (λ⁰ - λᵃ)(λ⁰ - λᵇ) as a function of a and b: (46), with the means that (45) leaves out."""
+    K_00 = covariance(teacher, teacher)
+    K_0 = cache(lambda state: covariance(teacher, state))
+    teachers_mean = mean_output(teacher)
+    bias = cache(lambda state: mean_output(state) - teachers_mean)
+
+    def error(a: Network, b: Network) -> float:
+        return K_00 - K_0(a) - K_0(b) + covariance(a, b) + bias(a) * bias(b)
+
+    return error
+
+
+def resolve(asked: str, model: Model, data: Data, chains: int) -> str:
+    """The estimator that a name stands for. One that cannot be computed is refused."""
+    asked = _checks.choice("estimator", asked, ["auto", "chains", "gibbs", "nishimori", "test"])
+    if asked == "chains" and chains < 2:
+        raise ValueError("estimator 'chains' needs chains >= 2; with one chain use 'gibbs' or 'test'")
+    if asked != "auto":
+        return asked
+    if chains > 1:
+        return "chains"
+    return "test" if objection("gibbs", model, data) else "gibbs"
+
+
+def objection(name: str, model: Model, data: Data) -> str | None:
+    """Why an estimator does not hold even in equilibrium, if it does not."""
+    if name in ("chains", "test") or data.teacher is None:
+        return None
+    if differs := _mismatch(model, data, data.teacher):
+        return f"it needs a student with the teacher's own model, and the two differ in their {differs}"
+    if name == "nishimori" and not model.readout.has_one_size:
+        return "it needs read-outs of one size"
+    return None
+
+
+def _mismatch(model: Model, data: Data, teacher: Network) -> str | None:
+    """The first thing that shows the teacher not to be a draw from the model."""
+    z = np.linspace(-8, 8, 161)
+    if not has_width_of(model, teacher):
+        return "width"
+    if not np.allclose(model.activation(z), teacher.activation(z)):
+        return "activation"
+    if not model.prior.could_give(teacher.W):
+        return "prior"
+    if not model.readout.could_give(teacher.v):
+        return "read-outs"
+    lam = teacher(data.X)
+    # Over the model's own labels the teacher's energy is 1. Few samples give it a long tail, hence the floor.
+    allowed = max(6 * energy_error(model.channel, data.y, lam), 6 * np.sqrt(2 / data.n))
+    if not abs(model.channel.energies(data.y, lam).mean() - 1) <= allowed:
+        return "noise"
+    return None

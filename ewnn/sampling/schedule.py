@@ -1,0 +1,43 @@
+"""The options that every sampler has."""
+
+import os
+from pathlib import Path
+
+from ewnn import _checks
+from ewnn._notices import in_terminal
+from ewnn._system import cores
+from ewnn.sampling.chain import COLUMNS
+
+
+class Schedule:
+    """How many chains run, for how long and on how many threads, and how they are watched and saved."""
+
+    def __init__(
+        self,
+        *,
+        sweeps: int,
+        chains: int,
+        seed: int | None = None,
+        workers: int | None = None,
+        progress: bool | None = None,
+        checkpoint: str | os.PathLike | None = None,
+    ) -> None:
+        if not isinstance(checkpoint, str | os.PathLike | None):
+            raise ValueError(f"checkpoint must be a path, not {_checks.shown(checkpoint)}")
+        self.sweeps = _checks.integer("sweeps", sweeps, low=1)
+        self.chains = _checks.integer("chains", chains, low=1)
+        self.seed = None if seed is None else _checks.integer("seed", seed)
+        workers = cores() if workers is None else _checks.integer("workers", workers, low=1)
+        self.threads = min(self.chains, workers)
+        self.progress = in_terminal() if progress is None else _checks.flag("progress", progress)
+        self.checkpoint = None if checkpoint is None else Path(checkpoint)
+
+    def require_memory(self, k: int, d: int) -> None:
+        """Refuse chains whose record cannot fit: three copies of the trace, and some 40 networks."""
+        trace = 8.0 * (len(COLUMNS) + 2) * self.sweeps
+        network = 8.0 * k * d
+        _checks.require_memory(
+            self.chains * (3 * trace + 40 * network),
+            f"the record of {self.chains:g} chains of {self.sweeps:g} sweeps",
+            remedy="choose fewer sweeps or chains, or a smaller network",
+        )

@@ -1,0 +1,87 @@
+"""Where chains start. The student is always the model's: its width, its activation and its read-outs."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from ewnn import _checks
+from ewnn.model import Data, Model, Network
+from ewnn.sampling.schedule import Schedule
+
+_STREAM = 0x5A3B  # keeps these generators apart from those that drew the data, should the seeds be equal
+
+
+class Start(NamedTuple):
+    """Each chain's first state and its generator. `given` is the network that `init` named, if any."""
+
+    networks: list[Network]
+    generators: list[np.random.Generator]
+    given: Network | None
+
+
+def has_width_of(model: Model, network: Network) -> bool:
+    """Whether the network's width is γd, rounded either way."""
+    k, d = network.W.shape
+    return abs(k - model.gamma * d) < 1 - 1e-9
+
+
+def width(model: Model, data: Data, init: str | Network) -> int:
+    """The student's number of hidden units."""
+    for network in (_given(model, data, init), data.teacher):
+        if network is not None and has_width_of(model, network):
+            return network.v.size
+    return model.sizes(data.d, 0)[0]
+
+
+def draw_start(
+    model: Model, data: Data, init: str | Network, schedule: Schedule, *, sample_readout: bool
+) -> Start:
+    """The start of each chain. Fixed read-outs are part of the posterior, so every chain has the same."""
+    k, given = width(model, data, init), _given(model, data, init)
+    streams = np.random.default_rng(np.random.SeedSequence(schedule.seed, spawn_key=[_STREAM]))
+    shared, *generators = streams.spawn(schedule.chains + 1)
+
+    v = init.v if isinstance(init, Network) else _teachers_readouts(model, data, k)
+    if v is None:
+        v = model.readout.sample(shared, k)
+        if not sample_readout and model.readout.values.size > 1:
+            warnings.warn(
+                f"the student's read-outs are one random draw from the law {model.readout.name}, and stay "
+                "fixed, which costs accuracy. If you know them, give init=ewnn.Network(W, v, activation); "
+                "otherwise let ewnn.metropolis sample them, with sample_readout=True",
+                stacklevel=4,
+            )
+
+    def first_state(rng: np.random.Generator) -> Network:
+        if given is not None:
+            return Network(given.W, v, model.activation)
+        W = model.prior.sample(rng, (k, data.d))
+        return Network(W, model.readout.sample(rng, k) if sample_readout else v, model.activation)
+
+    return Start([first_state(rng) for rng in generators], generators, given)
+
+
+def _teachers_readouts(model: Model, data: Data, k: int) -> np.ndarray | None:
+    """The theory takes the read-outs as known. So we use the teacher's, if they fit the student's law."""
+    teacher = data.teacher
+    if teacher is not None and teacher.v.size == k and model.readout.could_give(teacher.v):
+        return teacher.v
+    return None
+
+
+def _given(model: Model, data: Data, init: str | Network) -> Network | None:
+    if isinstance(init, Network):
+        network, what = init, "init"
+    elif _checks.choice("init", init, ["random", "teacher"]) == "random":
+        return None
+    elif data.teacher is None:
+        raise ValueError("init='teacher' needs data with a teacher; use 'random' or a Network")
+    else:
+        network, what = data.teacher, "for init='teacher', the teacher"
+    if network.W.shape[1] != data.d or not has_width_of(model, network):
+        raise ValueError(
+            f"{what} must have weights of shape {(model.sizes(data.d, 0)[0], data.d)}, for the student's "
+            f"gamma = {model.gamma:g} and these data, not {network.W.shape}"
+        )
+    return network

@@ -1,0 +1,49 @@
+"""The Hermite order 1, which is learnt from n ∝ d samples: Remark G.1."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ewnn import _checks
+from ewnn._numerics.limits import LOG_MAX, product, safe_log, saturation
+from ewnn._numerics.roots import find_root
+from ewnn.model import Activation, Model, check_model
+from ewnn.theory.equations import Array, gaussian_mmse, label_precision
+
+
+def linear_term(sigma: Activation, d: int, B: Array, miss: Array) -> tuple[Array, Array]:
+    """What the order 1 adds at finite d: to the error V, and to the cost in units of d²."""
+    q1_hat = product(d * sigma.mu1**2, B)
+    # What is known of W is known of S_1 = Wᵀv/√k too, so its prior variance is 1 - q_W.
+    m1 = gaussian_mmse(miss, q1_hat)
+    cost_of_an_entry = (np.log1p(product(q1_hat, miss)) - product(q1_hat, m1)) / 2
+    return sigma.mu1**2 * m1, cost_of_an_entry / d
+
+
+class LinearSolution(NamedTuple):
+    """The overlap on the linear term, its conjugate, and the error on λ, each in the shape of `alpha1`."""
+
+    alpha1: float | Array
+    q1: float | Array
+    q1_hat: float | Array
+    mmse: float | Array
+
+
+def linear_regime(model: Model, alpha1: ArrayLike) -> LinearSolution:
+    """The student at n = α1 d samples, which learns the linear term alone: (116) and (117)."""
+    check_model(model)
+    rate = _checks.array("alpha1", alpha1, low=0)
+    sigma = model.activation
+
+    def error(q1_hat: Array) -> Array:
+        return sigma.mu1**2 / (1 + q1_hat) + sigma.mu2**2 / 2 + sigma.g1
+
+    def update(q1_hat: Array) -> Array:
+        return label_precision(model, rate * sigma.mu1**2, error(q1_hat))
+
+    limit = np.full(rate.shape, LOG_MAX)
+    log_q1_hat = find_root(lambda t: t - safe_log(update(np.exp(t))), -limit, limit)
+    runs_away = update(np.exp(limit)) > np.exp(limit)  # a noise-free linear teacher is learnt exactly
+    q1_hat = np.where(runs_away, np.inf, update(np.exp(log_q1_hat)))
+    return LinearSolution(rate[()], saturation(q1_hat), q1_hat[()], error(q1_hat))
