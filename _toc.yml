@@ -43,6 +43,8 @@ parts:
       - file: reference/samplers
       - file: reference/experiments
       - file: reference/extending
+      - file: reference/interfaces
       - file: reference/api
       - file: reference/performance
+      - file: reference/tour
       - file: reference/contributing

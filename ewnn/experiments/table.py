@@ -59,18 +59,12 @@ def to_frame(rows: dict[str, Table], notes: Notes, experiment: Experiment) -> "p
     """The same rows in pandas. A user's column is text, unless its values would be spelt the same."""
     import pandas as pd
 
-    text = format_rows(rows, notes, experiment)
-    headings = pd.read_csv(io.StringIO(text), nrows=0).columns  # pandas names the blank and the repeated ones
-    theirs = headings[len(headings) - len(notes.headings) :]
-    as_typed = dict.fromkeys(theirs, str)
-    frame = pd.read_csv(io.StringIO(text), dtype=dict.fromkeys(_TEXT, str), converters=as_typed)
-    for heading in theirs:
-        cells = frame[heading].tolist()
-        values = [_value(cell) for cell in cells]
-        lossless = all(
-            not isinstance(v, str) and str(v) == c for v, c in zip(values, cells, strict=True) if c
-        )
-        frame[heading] = [float("nan") if each == "" else each for each in (values if lossless else cells)]
+    frame = pd.read_csv(io.StringIO(format_rows(rows, notes, experiment)), dtype=dict.fromkeys(_TEXT, str))
+    theirs = frame.columns[frame.shape[1] - len(notes.headings) :]  # pandas has named the blank ones
+    for i, heading in enumerate(theirs):
+        cells = [notes.of(name)[i] for name in frame["run"]]
+        lossless = all(str(_value(cell)) == cell and _value(cell) != cell for cell in cells if cell)
+        frame[heading] = [(_value(cell) if lossless else cell) if cell else float("nan") for cell in cells]
     return frame
 
 
@@ -149,6 +143,7 @@ def _parse_row(cells: dict[str, str], experiment: Experiment) -> tuple[str, Tabl
         raise ValueError("it ends early, with no version")
     measured = {key: cell for key, cell in cells.items() if cell and key not in experiment.parameter_columns}
     row = {key: cell if key in _TEXT else _value(cell) for key, cell in measured.items()}
+    row = {key: None for key in experiment.learner.columns if key in cells} | row  # an empty column stays
     if row.get("status") not in ("ok", "failed"):
         raise ValueError(f"status must be ok or failed, not {shown(row.get('status'))}")
     if row["status"] == "ok":

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ewnn import _checks
 from ewnn.gamp import fitting
+from ewnn.gamp.conventions import OnlyWithClasses, as_channels_labels, column_names, users_classes
 from ewnn.gamp.quadratic import Quadratic, error_against
 from ewnn.model import Data, Model, Network, check_model
 from ewnn.model.data import Seed, check_data, generator, inputs
@@ -142,8 +143,8 @@ class GampRie:
         options = self._checked_options()
         if y is None:
             raise ValueError("GampRie requires y to be passed, but the target y is None")
-        classes = _classes(self.model, y)
-        data = Data(X, _as_channels_labels(self.model, classes, y), teacher)
+        classes = users_classes(self.model, y)
+        data = Data(X, as_channels_labels(self.model, classes, y), teacher)
         check_data(self.model, data)
         _checks.require_memory(
             12 * 8 * data.d**2, f"GAMP-RIE with d = {data.d:,}", remedy="use fewer columns"
@@ -159,7 +160,7 @@ class GampRie:
         self.classes_ = classes
         self._history = history
         vars(self).pop("feature_names_in_", None)
-        if (names := _column_names(X)) is not None:
+        if (names := column_names(X)) is not None:
             self.feature_names_in_ = names
         if failure:
             advice = "Check that the model suits the data, or raise max_iter"
@@ -190,7 +191,7 @@ class GampRie:
     def predict_latent(self, X: ArrayLike) -> np.ndarray:
         """The posterior mean of λ at each row of X, (120)."""
         predictor = self._predictor()
-        names, known = _column_names(X), getattr(self, "feature_names_in_", None)
+        names, known = column_names(X), getattr(self, "feature_names_in_", None)
         if names is not None and known is not None and list(names) != list(known):
             raise ValueError(
                 f"X must have the columns that fit was given, in order: {_checks.shown(list(known))}"
@@ -208,6 +209,7 @@ class GampRie:
         """The predictive variance of y, with the channel's noise and in the channel's own labels."""
         return self.model.channel.moments(self.predict_latent(X), self.variance_)[1]
 
+    @OnlyWithClasses
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The probability of each label by (119), with a column for each of `classes_`."""
         return self._probabilities(self.predict_latent(X))
@@ -219,9 +221,9 @@ class GampRie:
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """The share of right labels, or R² if y is continuous."""
         predicted = self.predict(X)
-        data = Data(X, _as_channels_labels(self.model, self.classes_, y))
+        data = Data(X, as_channels_labels(self.model, self.classes_, y))
         if self.classes_ is not None:
-            return float(np.mean(_as_channels_labels(self.model, self.classes_, predicted) == data.y))
+            return float(np.mean(as_channels_labels(self.model, self.classes_, predicted) == data.y))
         if np.unique(data.y).size < 2:
             raise ValueError("R^2 is undefined unless y takes at least two values")
         return float(1 - np.mean((predicted - data.y) ** 2) / data.y.var())
@@ -234,39 +236,3 @@ class GampRie:
         error = error_against(teacher)(predictor)
         warn_if_tails_decide(error, lambda X: teacher(X) - predictor(X, np.float64), d, self.model.r_K)
         return error
-
-
-def _column_names(X: object) -> np.ndarray | None:
-    """Those of a DataFrame, if they are text."""
-    names = list(getattr(X, "columns", []))
-    return np.array(names, dtype=object) if names and all(isinstance(name, str) for name in names) else None
-
-
-def _classes(model: Model, y: ArrayLike) -> np.ndarray | None:
-    """The user's word for each of the channel's labels. A channel with two labels takes any two."""
-    import pandas as pd
-
-    labels = model.channel.labels
-    if labels is None or labels.size != 2:
-        return labels
-    if (missing := np.flatnonzero(pd.isna(np.ravel(y)))).size:
-        raise ValueError(f"y holds NaN or a missing label at index {missing[0]}")
-    found = np.unique(np.asarray(y))
-    if found.size == 2:
-        return found
-    if set(found.tolist()) <= set(labels.tolist()):
-        return labels
-    kind = "continuous values" if found.dtype.kind == "f" and (found != found.round()).any() else "class(es)"
-    raise ValueError(
-        f"Only binary classification is supported. The {model.channel.name} channel needs two labels, but y "
-        f"holds {found.size} {kind}: {_checks.shown(found.tolist())}"
-    )
-
-
-def _as_channels_labels(model: Model, classes: np.ndarray | None, y: ArrayLike) -> ArrayLike:
-    if classes is None:
-        return y
-    matches = np.asarray(y)[..., None] == classes
-    if (unknown := np.asarray(y)[~matches.any(axis=-1)]).size:
-        raise ValueError(f"y holds {unknown[0]}, but the labels are {_checks.shown(classes.tolist())}")
-    return model.channel.classes()[np.argmax(matches, axis=-1)]

@@ -127,10 +127,10 @@ class Readout(Law):
 
     contour: Rule | None = None  # a continuous, symmetric law's quadrature for matrix denoising
 
-    @staticmethod
-    def named(value: LawLike) -> "Readout":
+    @classmethod
+    def named(cls, value: LawLike) -> "Readout":
         """The read-out law that a name, a list of values or {value: probability} stands for."""
-        return Readout._given(value) or _built_in(_checks.choice("readout", value, _READOUTS))
+        return cls._given(value) or _built_in(_checks.choice("readout", value, _READOUTS))
 
     def density(self, v: np.ndarray) -> np.ndarray:
         """The density of a continuous law."""

@@ -31,10 +31,10 @@ class Prior(Law):
         # A mean that is mere rounding is left in, so that a symmetric law stays exactly symmetric.
         return super()._standardise(values - mean if abs(mean) > 1e-15 else values, kind)
 
-    @staticmethod
-    def named(value: LawLike) -> "Prior":
+    @classmethod
+    def named(cls, value: LawLike) -> "Prior":
         """The prior that a name, a list of values or {value: probability} stands for."""
-        return Prior._given(value) or _built_in(_checks.choice("prior", value, _PRIORS, synonyms=_SYNONYMS))
+        return cls._given(value) or _built_in(_checks.choice("prior", value, _PRIORS, synonyms=_SYNONYMS))
 
     @cached_property
     def entropy(self) -> float:

@@ -31,8 +31,9 @@ def test_gradient(benchmark, report, activation, channel):
     best = benchmark.stats["min"]
     report(
         f"hmc gradient, {activation}, {channel} channel, d = 100, alpha = 2: {best * 1e3:.1f} ms, "
-        f"{best / bare:.2f} times the bare products (target 2)"
+        f"{best / bare:.2f} times the bare products"
     )
+    assert best < 3 * bare
 
 
 @pytest.mark.parametrize("activation", ["relu", "elu"])
@@ -45,7 +46,7 @@ def test_adapted_step(benchmark, report, activation):
         kernel = Hamiltonian(model, data, data.teacher.v, steps=20, warmup=50)
         speed = kernel.speed
         if not rank_one:
-            kernel.root, kernel.inverse = np.eye(50) / speed, np.eye(50) * speed**2
+            kernel.root_mass, kernel.inverse_mass = np.eye(50) / speed, np.eye(50) * speed**2
         kernel.speed *= smoothing
         steps = filter(None, kernel.sweeps(State(data.teacher, 0, {}), np.random.default_rng(0)))
         return speed * [next(steps) for _ in range(50)][-1].tuning["step_size"]
@@ -55,5 +56,6 @@ def test_adapted_step(benchmark, report, activation):
         report(
             f"hmc step, {activation}, d = 100, alpha = 1: {full:.4f}; "
             f"{stride(rank_one=False):.4f} with one mass for all directions; "
-            f"{stride(smoothing=False):.4f} with the exact slope"
+            f"{stride(smoothing=False):.4f} with the exact slope",
+            only=True,
         )

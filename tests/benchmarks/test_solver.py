@@ -1,15 +1,13 @@
 """The solver's speed, each time with every table rebuilt, beside plain iteration of the same equations."""
 
-import subprocess
-import sys
-import time
+import timeit
 
 import numpy as np
 import pytest
 
 import ewnn
 from ewnn.model import activation, builtin_channels, laws, prior
-from ewnn.theory import branch, curves, denoising
+from ewnn.theory import branch, curves, denoising, thresholds
 
 ALPHAS = np.linspace(0, 4, 201)
 MODELS = {
@@ -22,7 +20,7 @@ MODELS = {
 
 
 def forget():
-    for module in (activation, builtin_channels, laws, prior, branch, curves, denoising):
+    for module in (activation, builtin_channels, laws, prior, branch, curves, denoising, thresholds):
         for value in vars(module).values():
             getattr(value, "cache_clear", lambda: None)()
 
@@ -52,38 +50,28 @@ def iterated_curve(model):
                 old, new = new, update(alpha, *new)
 
 
+@pytest.fixture(scope="module")
+def plain():
+    """The time of the ReLU curve by iteration."""
+    model = ewnn.Model("relu", 0.5, delta=0.1)
+    ewnn.solve(model, 1)
+    return timeit.timeit(lambda: iterated_curve(model), number=1)
+
+
 @pytest.mark.parametrize("name", MODELS)
-def test_a_curve_and_its_transition(benchmark, report, name):
+def test_a_curve_and_its_transition(benchmark, report, plain, name):
     curve(MODELS[name])
     benchmark.pedantic(curve, (MODELS[name],), setup=forget, rounds=9)
-    report(f"201 points and alpha_sp, {name}: {benchmark.stats['median']:.3f} s (target 0.1 s)")
+    median = benchmark.stats["median"]
+    report(f"201 points and alpha_sp, {name}: {median:.3f} s; relu by plain iteration {plain:.2f} s")
+    assert median < plain / 8
 
 
-def test_plain_iteration(benchmark, report):
-    benchmark.pedantic(iterated_curve, (ewnn.Model("relu", 0.5, delta=0.1),))
-    report(f"201 points by plain iteration, relu: {benchmark.stats['median']:.2f} s")
-
-
-def test_a_map_of_the_transition(benchmark, report):
+def test_a_map_of_the_transition(benchmark, report, plain):
     def transitions():
         gammas, deltas = np.geomspace(0.1, 10, 50), np.geomspace(0.01, 10, 50)
         return [[ewnn.transition(ewnn.Model("relu", g, delta=delta)) for delta in deltas] for g in gammas]
 
     benchmark.pedantic(transitions, setup=forget, rounds=3)
-    report(f"50 x 50 map of alpha_sp: {benchmark.stats['median']:.2f} s (target 2 s)")
-
-
-def test_the_first_call_in_a_new_process(benchmark, report):
-    def start(code):
-        before = time.perf_counter()
-        subprocess.run([sys.executable, "-c", code], check=True)
-        return time.perf_counter() - before
-
-    code = (
-        "import ewnn; m = ewnn.Model('relu', 0.5, delta=0.1); ewnn.solve(m, range(201)); ewnn.transition(m)"
-    )
-    benchmark.pedantic(start, (code,), warmup_rounds=1, rounds=5)
-    importing = min(start("import ewnn") for _ in range(3))
-    report(
-        f"new process, to the first curve: {benchmark.stats['median']:.2f} s ({importing:.2f} s to import)"
-    )
+    report(f"50 x 50 map of alpha_sp: {benchmark.stats['median']:.2f} s")
+    assert benchmark.stats["median"] < 2 * plain

@@ -1,5 +1,6 @@
 """The chapters' runs: their results, and that their checks can fail."""
 
+import ast
 import json
 import shutil
 from decimal import Decimal
@@ -22,6 +23,21 @@ def read(path):
     return nbformat.read(path, as_version=4)
 
 
+def names_read(code):
+    nodes = ast.walk(ast.parse(code))
+    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+
+
+def count_checks(code):
+    """The assertions that depend on some variable."""
+    nodes = list(ast.walk(ast.parse(code)))
+    conditions = [node.test for node in nodes if isinstance(node, ast.Assert)]
+    conditions += [
+        node for node in nodes if isinstance(node, ast.Call) and "assert_" in ast.unparse(node.func)
+    ]
+    return sum(bool(names_read(ast.unparse(condition))) for condition in conditions)
+
+
 def test_every_page_is_in_the_table_of_contents():
     files = {file for file in (ROOT / "book").rglob("*.md") if ".ipynb_checkpoints" not in file.parts}
     assert files == {page.source for page in pages()}
@@ -32,8 +48,14 @@ def test_chapter_has_parameters_and_checks(chapter):
     cells = [cell for cell in chapter.notebook().cells if cell.cell_type == "code"]
     code = "\n".join(cell.source for cell in cells if "parameters" not in cell.metadata.get("tags", []))
     assert chapter.parameters
-    assert [name for name in chapter.parameters if name not in code] == []
-    assert "assert" in code
+    assert set(chapter.parameters) <= names_read(code)
+    assert count_checks(code) >= 1
+
+
+def test_a_word_in_a_comment_is_neither_a_parameter_nor_a_check():
+    code = "# assert alpha\nalpha_max = 'assert d'\nd = 3\nassert True"
+    assert names_read(code) == set() and count_checks(code) == 0
+    assert count_checks("assert d > 1\nnp.testing.assert_allclose(d, 1)") == 2
 
 
 @every_chapter

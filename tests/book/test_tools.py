@@ -7,7 +7,7 @@ import sys
 import pytest
 from bs4 import BeautifulSoup
 
-from book.tools import downloads, stage
+from book.tools import downloads, stage, vendor
 from book.tools.chapters import pages, parse_overrides
 from book.tools.downloads import plain_markdown
 
@@ -111,3 +111,12 @@ def test_copies_of_the_chapters_find_their_data_and_keep_a_readers_edits(site, t
     assert (tmp_path / "index.ipynb").read_text(encoding="utf-8") == "my notes"
     with pytest.raises(ValueError, match="make book"):
         downloads.copy(tmp_path / "nothing", tmp_path)
+
+
+def test_an_npm_that_fails_is_as_good_as_none(tmp_path, monkeypatch, capsys):
+    (tmp_path / "npm").write_text("#!/bin/sh\nexit 1\n", encoding="utf-8")
+    (tmp_path / "npm").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(vendor, "VENDOR", tmp_path / "vendor")
+    assert not vendor.fetch()
+    assert "npm failed" in capsys.readouterr().out and not vendor.VENDOR.exists()

@@ -83,6 +83,12 @@ def test_another_spelling_gives_the_same_runs(read, old, new):
         ("gamma = 1.0", "gamma = 0.01", "no hidden unit"),
         ("seed = 1", 'traces = "no"', "true or false"),
         ("seed = 1", "seed = 2024-01-01", "seed must hold only"),
+        ("d = 10", "d = 1e200", "d must be a whole number from 1 to 1e.15"),
+        ("[1.0]", "[1, 1e300]", "alpha must be a finite number from 0 to"),
+        pytest.param("[1.0]", "[" * 5000 + "]" * 5000, "nests its lists or tables too deeply", id="nested"),
+        ('"relu"', '{ own = "swish" }', "only from Python"),
+        ("[options]", "[student]\nwidth = 2\n[options]", r"'width' in \[student\]"),
+        ("[options]", "[student]\ngamma = 0.01\n[options]", "no hidden unit"),
         ("instances = 2", "instances = 1_000_001", "1,000,001 runs"),
     ],
 )
@@ -105,6 +111,8 @@ def test_a_file_never_executes_code(read, tmp_path):
 
 
 def test_a_huge_grid_is_refused_without_being_listed():
+    with pytest.raises(ValueError, match="alpha may hold at most 1,000,000 values"):
+        read_experiment(GRID | {"alpha": range(10**30)})
     axis = np.linspace(1, 2, 1000)
     with pytest.raises(ValueError, match="1,000,000,000,000 runs"):
         read_experiment(

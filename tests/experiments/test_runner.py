@@ -1,9 +1,13 @@
 """What a run measures, and what happens when one fails."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 import ewnn
+from ewnn.experiments.execution import execute
+from ewnn.experiments.reading import read_experiment
 
 MODEL = {"activation": "he23", "gamma": 0.5, "delta": 1.25}
 GRID = {"method": "gamp", "seed": 1, "d": 12, "alpha": 1, "model": MODEL}
@@ -71,3 +75,47 @@ def test_a_dry_run_writes_nothing(tmp_path, computed):
     assert list(plan["status"]) == ["pending", "pending"]
     assert 4e9 < plan["memory"].max() < 5e9  # X alone is 4 d³ bytes
     assert not computed and not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "cause"),
+    [
+        ("gamp", {"tol": "x"}, "tol must be"),
+        ("gamp", {"max_iter": [10, -5]}, "max_iter must be"),
+        ("metropolis", {"sweeps": 1e12}, "fewer sweeps"),
+        ("metropolis", {"estimator": "chains"}, "needs chains"),
+        ("hmc", {}, "gaussian prior"),
+    ],
+)
+def test_a_dry_run_refuses_what_the_run_would(tmp_path, method, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        ewnn.run_experiment(GRID | {"method": method, "d": 500, "options": options}, tmp_path, dry_run=True)
+
+
+def test_a_student_has_its_own_model_and_the_teachers_data(tmp_path, computed):
+    grid = GRID | {"method": "metropolis", "options": {"sweeps": 4}}
+    (alone,) = ewnn.run_experiment(grid, tmp_path).itertuples()
+    results = ewnn.run_experiment(grid | {"student": {"gamma": [0.5, 1]}}, tmp_path)
+    matched, wide = results.itertuples()
+    assert computed == [alone.run, wide.run] and matched.mmse == alone.mmse
+    assert (wide.gamma, wide.student_gamma, wide.data_seed) == (0.5, 1, alone.data_seed)
+    assert (matched.estimator, wide.estimator) == ("gibbs", "test")
+
+    model, data = data_of(wide)
+    with pytest.warns(ewnn.ConvergenceWarning):
+        post = ewnn.metropolis(model.replace(gamma=1), data, sweeps=4, seed=wide.algorithm_seed)
+    assert wide.mmse == pytest.approx(post.mmse(), rel=1e-6)
+    assert ewnn.load_results(tmp_path).equals(results)
+
+
+def test_runs_on_threads_keep_their_own_warnings():
+    runs = read_experiment(GRID | {"instances": 6, "options": {"max_iter": [1, 500]}}).runs.values()
+    with ThreadPoolExecutor(4) as pool:
+        rows = [row for row, _ in pool.map(lambda run: execute(run, False), runs)]
+    assert [bool(row["warning"]) for row in rows] == 6 * [True, False]
+
+
+def test_the_table_is_ascii(tmp_path, computed):
+    grid = GRID | {"method": "metropolis", "student": {"delta": 0.01}, "options": {"sweeps": 2}}
+    assert "+/-" in ewnn.run_experiment(grid, tmp_path)["warning"][0]
+    assert (tmp_path / "results.csv").read_bytes().isascii()

@@ -4,13 +4,17 @@ import csv
 import json
 import shutil
 import tomllib
+from itertools import zip_longest
 from pathlib import Path
 
+import filelock
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
 import ewnn
+from ewnn.experiments import runner
+from ewnn.experiments.execution import execute
 from ewnn.experiments.learners import LEARNERS
 
 SAMPLE = Path(__file__).parent / "format1"
@@ -122,9 +126,82 @@ def test_a_table_that_a_spreadsheet_saved_gives_the_same_results(folder, grid, c
     assert computed == []
 
 
-def test_a_column_of_notes_is_kept(folder, grid):
-    edit(folder, lambda text: text.replace("\n", ",seen\n").replace("seen", "note", 1))
-    assert set(ewnn.run_experiment(grid, folder)["note"]) == {"seen"}
+def read_cells(folder):
+    with (folder / "results.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))
+
+
+def add_columns(folder, headings, cells, encoding="utf-8"):
+    header, *rows = read_cells(folder)
+    with (folder / "results.csv").open("w", encoding=encoding, newline="") as file:
+        csv.writer(file).writerows([[*headings, *header], *([*cells, *row] for row in rows)])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_users_columns_come_back_as_typed(folder, grid, computed, encoding):
+    headings = ["id", "size", "", "note", "note", "sum", "mark", "flag", "rank"]
+    cells = ["007", "1,234", "no heading", ' two\nlines, "±" ', "NA", "=A1+1", "1.50", "TRUE", "3"]
+    add_columns(folder, headings, cells, encoding)
+    results = ewnn.run_experiment(grid | {"instances": 21}, folder)
+    header, first, *_, last = (row[-len(cells) :] for row in read_cells(folder))
+    assert (header, first, last) == (headings, cells, [""] * len(cells))
+    assert results.iloc[0, -len(cells) :].tolist() == [*cells[:-1], 3]
+    assert results.iloc[-1, -len(cells) :].isna().all()
+    assert (folder / "results.csv").read_bytes().startswith(b"\xef") == (encoding == "utf-8-sig")
+
+
+def test_notes_outlast_a_run_that_is_computed_again(folder, grid, computed):
+    add_columns(folder, ["note"], ["seen"])
+    assert set(ewnn.run_experiment(grid | {"traces": True, "instances": 1}, folder)["note"]) == {"seen"}
+    assert len(computed) == 2
+
+
+def test_notes_that_are_typed_while_it_runs_are_kept(folder, grid, monkeypatch):
+    def typing(runs, traces, jobs):
+        add_columns(folder, ["note"], ["seen"])
+        yield from ((run, execute(run, traces)) for run in runs)
+
+    monkeypatch.setattr(runner, "on_this_machine", typing)
+    ewnn.run_experiment(grid | {"instances": 21}, folder)
+    assert ewnn.load_results(folder)["note"].count() == 40
+
+
+def test_a_heading_that_the_grid_now_needs_is_refused(folder, grid):
+    add_columns(folder, ["tol"], ["mine"])
+    with pytest.raises(ValueError, match="needs the heading 'tol'"):
+        ewnn.run_experiment(grid | {"options": {"tol": [1e-3, 1e-2]}}, folder)
+
+
+def test_a_table_that_is_held_open_leaves_the_runs_in_the_journal(folder, grid, computed, monkeypatch):
+    def unless_table(draft, path, replace=Path.replace):
+        if path.name == "results.csv":
+            raise PermissionError
+        return replace(draft, path)
+
+    with monkeypatch.context() as patch, pytest.warns(UserWarning, match="close it.*kept in .journal"):
+        patch.setattr(Path, "replace", unless_table)
+        ewnn.run_experiment(grid | {"instances": 21}, folder)
+    assert (len(read_cells(folder)), len(ewnn.load_results(folder))) == (41, 42)
+    ewnn.run_experiment(grid, folder)
+    assert (len(read_cells(folder)), len(computed)) == (43, 2)
+
+
+def test_a_lock_that_nobody_holds_is_explained(folder, grid, monkeypatch):
+    monkeypatch.setattr(filelock, "FileLock", filelock.SoftFileLock)  # as where the system has no locks
+    (folder / ".lock").write_text("1\nanother-host\n", encoding="utf-8")
+    with pytest.raises(ValueError, match=r"If none is running.*remove .*\.lock"):
+        ewnn.run_experiment(grid, folder)
+
+
+def test_what_a_kill_left_of_a_write_is_removed(folder, grid):
+    (draft := folder / ".results.csv.0123abcd.part").touch()
+    ewnn.run_experiment(grid, folder)
+    assert not draft.exists()
+
+
+def with_notes(text, *notes):
+    lines = text.splitlines()
+    return "\n".join(f"{line},{note}" for line, note in zip_longest(lines, notes, fillvalue=""))
 
 
 @pytest.mark.parametrize(
@@ -133,6 +210,10 @@ def test_a_column_of_notes_is_kept(folder, grid):
         (lambda text: text.replace("mmse", "error rate"), "no column 'mmse'"),
         (lambda text: text.replace(",ok,", ",ok,about ", 1), "line 2: mmse must be a finite number"),
         (lambda text: text.replace("\nr", "\nx", 1), "line 2: 'x.*not a run of the experiment"),
+        (lambda text: with_notes(text, "mmse", "7"), "two columns headed 'mmse'"),
+        (lambda text: with_notes(text, "note", "", '"open'), "line 3: .*quote that is not closed"),
+        (lambda text: with_notes(text, "note", '"open', "", '5"'), "line 2: .*runs on through other rows"),
+        (lambda text: with_notes(text, "note", "x" * 140_000), "line 2: .*very long"),
         (lambda text: text[:-20], "line 41: it ends early"),
         (lambda text: text + text.splitlines()[1].replace(",ok,", ",ok,1"), "line 42: .*twice"),
     ],

@@ -49,3 +49,35 @@ def test_a_table_keeps_its_index_and_its_bars():
 def test_missing_stored_runs_are_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="'figure2'.*data_dir"):
         plots.stored(tmp_path, "figure2")
+
+
+@pytest.mark.parametrize(
+    "options", [{"theory": "unified"}, {"d": 30}, {"theory": "unified", "d": 30}], ids=str
+)
+def test_the_solid_lines_are_the_equilibrium_of_that_theory_and_size(options):
+    model, ax = ewnn.Model("relu", 0.5, delta=0.1), Figure().subplots()
+    plots.learning_curve(ax, model, **options)
+    lines = [line for line in ax.lines if line.get_label() in plots.PHASE_COLOURS]
+    assert sum(len(line.get_xdata()) for line in lines) > 300
+    for line in lines:
+        alpha, y = line.get_xydata()[1:-1].T
+        expected = ewnn.solve(model, alpha, **options)
+        assert y == pytest.approx(expected.mmse) and set(expected.phase) == {line.get_label()}
+
+
+def test_a_label_alone_gives_each_model_one_colour_and_one_entry():
+    ax = Figure().subplots()
+    for name in ("relu", "he2"):
+        plots.learning_curve(ax, ewnn.Model(name, 0.5, delta=0.1), label=name)
+    assert ax.get_legend_handles_labels()[1] == ["relu", "he2"]
+    assert len({line.get_color() for line in ax.lines}) == 2
+
+
+@pytest.mark.parametrize("draw", [plots.learning_curve, plots.branches])
+def test_unequal_readouts_get_one_pointer_to_the_unified_theory(draw):
+    model, ax = ewnn.Model("relu", 0.5, delta=0.1), Figure().subplots()
+    draw(ax, model)
+    assert not ax.texts
+    draw(ax, model.replace(readout="uniform"))
+    draw(ax, model.replace(readout="gaussian"))
+    assert ["unified" in text.get_text() for text in ax.texts] == [True]

@@ -44,9 +44,10 @@ def test_resuming_repeats_no_whole_block(sample, tmp_path):
     [
         ({"model": MODEL.replace(delta=0.4)}, "differs in channel"),
         ({"model": MODEL.replace(activation="elu")}, "differs in activation"),
+        ({"model": MODEL.replace(gamma=1)}, r"k \(stored \d+, now \d+\)"),
         ({"model": MODEL.replace(prior="ternary")}, "differs in prior"),
         ({"data": ewnn.Data(DATA.X, DATA.y + 1e-9, DATA.teacher)}, "differs in .*data"),
-        ({"seed": 2}, "differs in seed"),
+        ({"seed": 2}, r"differs in seed \(stored 1, now 2\)"),
         ({"swaps": 0}, "differs in swaps"),
         ({"chains": 3}, "differs in chains"),
         ({"init": "teacher"}, "differs in init"),
@@ -87,6 +88,22 @@ def test_a_damaged_checkpoint_is_refused_and_left(sample, tmp_path, monkeypatch)
             assert_same(sample(MODEL, DATA, sweeps=20, checkpoint=path, **OPTIONS), good)
         except ValueError as error:
             assert "damaged" in str(error) and path.read_bytes() == content
+
+
+@pytest.mark.filterwarnings("ignore:.*no compiled form")
+def test_an_activation_that_differs_only_far_out_is_refused(sample, tmp_path):
+    sample(MODEL, DATA, sweeps=1, checkpoint=tmp_path / "run")
+    with pytest.raises(ValueError, match="activation far out.*stored value 6.01.* is now 6"):
+        sample(
+            MODEL.replace(activation=lambda z: np.clip(z, 0, 6)), DATA, sweeps=2, checkpoint=tmp_path / "run"
+        )
+
+
+def test_what_a_kill_left_of_a_write_is_removed(sample, tmp_path):
+    for name in (".run.0123abcd.part", ".other.0123abcd.part"):
+        (tmp_path / name).touch()
+    sample(MODEL, DATA, sweeps=1, checkpoint=tmp_path / "run")
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".other.0123abcd.part", "run"]
 
 
 def test_a_failed_write_leaves_the_last_checkpoint(sample, tmp_path, monkeypatch):

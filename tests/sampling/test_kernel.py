@@ -9,6 +9,7 @@ import pytest
 
 import ewnn
 from ewnn.model.functions import FUNCTIONS
+from ewnn.sampling import rule
 from ewnn.sampling.chain import BLOCK
 from ewnn.sampling.kernel import Lanes
 from ewnn.sampling.moves import Metropolis
@@ -86,16 +87,39 @@ def test_a_function_of_ones_own_says_that_it_is_slow_and_takes_the_same_steps(sa
     np.testing.assert_array_equal(slow.networks[0].W, fast.networks[0].W)
 
 
-def test_a_second_process_loads_the_kernel_from_disk(sample):
-    model = ewnn.Model("relu", 0.5, delta=0.5)
+@pytest.mark.parametrize("name", ["relu", "elu"])
+def test_a_second_process_loads_the_kernel_from_disk(sample, name):
+    model = ewnn.Model(name, 0.5, delta=0.5)
     sample(model, ewnn.generate(model, 4, 1, seed=0), sweeps=1)
     script = (
-        "import ewnn; model = ewnn.Model('relu', 0.5, delta=1);"
+        f"import ewnn; model = ewnn.Model('{name}', 0.5, delta=1);"
         "ewnn.metropolis(model, ewnn.generate(model, 6, 1), sweeps=1)"
     )
     environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
     log = subprocess.run(
         [sys.executable, "-c", script], env=environment, capture_output=True, encoding="utf-8"
     ).stdout
-    events = [line for line in log.splitlines() if "_relu" in line]
+    events = [line for line in log.splitlines() if name in line]
     assert any("data loaded" in line for line in events) and not any("saved" in line for line in events)
+
+
+@pytest.mark.parametrize(("prior", "channel"), [("ternary", "gaussian"), ("rademacher", "sign")])
+def test_the_kernel_follows_the_plain_rule(prior, channel):
+    model = ewnn.Model("he23", 0.5, delta=0.5, prior=prior, readout="rademacher", channel=channel)
+    data, rng = ewnn.generate(model, 8, 0.3, seed=0), np.random.default_rng(1)
+    (sampler, cache), network = start(model, data, 0.4, data.teacher), data.teacher
+    values, accepted = model.prior.values, 0
+    for _ in range(5):
+        plan, count = sweep(sampler, cache, network.v, rng)
+        accepted += count
+        for offset, i, other, shifts, allowances in zip(*plan[1:], strict=True):
+            columns = np.roll(plan.columns, -offset)
+            if other != i:
+                columns = [j for j in columns if (rule.swap(network, i, other, j).W != network.W).any()]
+            for j, shift, allowance in zip(columns, shifts, allowances, strict=False):
+                value = values[(model.prior.levels(network.W[i, j]) + shift) % values.size]
+                proposal = rule.flip(network, i, j, value) if other == i else rule.swap(network, i, other, j)
+                cost = rule.energy(model, data, proposal) - rule.energy(model, data, network)
+                network = proposal if rule.accepts(cost, allowance) else network
+        np.testing.assert_array_equal(values[cache.levels], network.W)
+    assert 20 < accepted < 140

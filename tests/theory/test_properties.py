@@ -1,5 +1,7 @@
 """What must hold for every model, over the whole range. A warning from NumPy fails these tests too."""
 
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -43,6 +45,26 @@ def check_equilibrium(model):
     alpha_sp = ewnn.transition(model)
     clear = np.abs(ALPHAS - alpha_sp) > 1e-6 * ALPHAS
     assert ((s.phase == "specialisation") == (alpha_sp < ALPHAS))[clear].all()
+
+
+def check_transition(model):
+    alpha_sp = ewnn.transition(model)
+    if 0 < alpha_sp < 9999:
+        around = alpha_sp * np.array([0.9, 0.99, 1 - 1e-5, 1 + 1e-5])
+        assert ewnn.solve(model, around).phase.tolist() == 3 * ["universal"] + ["specialisation"]
+
+
+def check_finite_d(model, d):
+    """The same must hold with the correction, unless a warning says that it is out of its range."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "the correction for d")
+        s = ewnn.solve(model, ALPHAS, d=d)
+    I = s.mutual_information
+    assert not s.to_frame().isna().any(axis=None)
+    assert (model.prior.entropy * (1 + 1e-15) >= I).all()
+    monotone = (s.mmse[1:] <= s.mmse[:-1] * (1 + 1e-6)).all() and (I[1:] >= I[:-1] * (1 - 1e-6)).all()
+    assert monotone or caught
+    assert not (caught and model.gamma * d > 1e4)
 
 
 def check_slope(model, alpha):
@@ -98,6 +120,7 @@ def check_fixed_points(model, alpha):
 
 def check_everything(model, alpha):
     check_equilibrium(model)
+    check_transition(model)
     check_slope(model, alpha)
     check_fixed_points(model, alpha)
 
@@ -123,3 +146,32 @@ def test_corners_of_the_range(gamma, delta, prior):
         model = ewnn.Model(activation, gamma, delta=delta, prior=prior)
         check_equilibrium(model)
         check_fixed_points(model, 1e4)
+
+
+@settings(max_examples=30, derandomize=True, deadline=None, database=None)
+@given(models(), st.sampled_from([10, 150, 10**4, 10**7]))
+def test_properties_at_finite_d(model, d):
+    check_finite_d(model, d)
+
+
+@pytest.mark.validate
+@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@given(models(), st.sampled_from([10, 150, 10**4, 10**7]))
+def test_properties_at_finite_d_on_many_models(model, d):
+    check_finite_d(model, d)
+
+
+def test_the_information_at_finite_d_stops_at_the_entropy():
+    s = ewnn.solve(ewnn.Model("tanh", 0.1, delta=0.1), [0.48, 0.6, 2], d=150)
+    assert s.mutual_information == pytest.approx(np.log(2), rel=1e-12)
+
+
+def test_a_correction_that_is_out_of_its_range_says_so():
+    model = ewnn.Model("leaky_relu", 0.01, delta=0.001, prior="gaussian", readout="gaussian")
+    with pytest.warns(UserWarning, match="out of its range.*k is 1.5"):
+        ewnn.solve(model, 0.0128, d=150)
+
+
+def test_a_curve_that_crosses_twice_has_its_transition_at_the_first_crossing():
+    elu = ewnn.Activation.named("elu").centred()
+    check_transition(ewnn.Model(elu, 100, delta=1e-3, prior="ternary", readout="rademacher", channel="sign"))

@@ -1,4 +1,10 @@
-"""The solver against values from an independent, plain solver of the same equations."""
+"""The solver against stored values.
+
+solutions.csv, transitions.csv and denoising.csv, like the numbers below, come from a separate, plain solver
+of the same equations, which is not part of this package. Its errors agree with the authors' published curves
+(github.com/Minh-Toan/extensive-width-NN) to about 1e-9, on every universal branch and on the polynomials'
+specialisation branches. Never regenerate them with ewnn.
+"""
 
 from pathlib import Path
 

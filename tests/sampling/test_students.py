@@ -1,0 +1,86 @@
+"""The student that runs is the one that was asked for, and its estimates say when they do not apply."""
+
+import numpy as np
+import pytest
+from scipy.special import ndtr
+
+import ewnn
+from ewnn.sampling.diagnostics import alignment
+
+pytestmark = pytest.mark.filterwarnings("ignore::ewnn.ConvergenceWarning")
+
+BINARY = ewnn.Model("relu", 0.5, delta=0.1)
+GAUSSIAN = BINARY.replace(prior="gaussian")
+each_sampler = pytest.mark.parametrize(("run", "model"), [(ewnn.metropolis, BINARY), (ewnn.hmc, GAUSSIAN)])
+
+
+@each_sampler
+@pytest.mark.parametrize(("gamma", "k"), [(1, 16), (0.25, 4)])
+def test_the_width_is_the_students(run, model, gamma, k):
+    data = ewnn.generate(model, 16, 0.5, seed=0)
+    post = run(model.replace(gamma=gamma), data, sweeps=4, chains=2, seed=0)
+    assert post.networks[0].W.shape == (k, 16)
+    assert np.isfinite(post.overlaps(match=True)).all(axis=None)
+
+    X = np.random.default_rng(0).standard_normal((100_000, 16))
+    first, second = (np.array([data.teacher(X) - state(X) for state in chain]) for chain in post.samples)
+    products = np.mean(first * second, axis=0)
+    assert abs(post.mmse() - products.mean()) < 4 * products.std() / np.sqrt(products.size)
+    with pytest.warns(UserWarning, match="'gibbs' does not apply.*width"):
+        post.mmse(estimator="gibbs")
+    with pytest.raises(ValueError, match=rf"teacher must have weights of shape \({k}, 16\)"):
+        run(model.replace(gamma=gamma), data, init="teacher")
+
+
+@each_sampler
+def test_the_readouts_are_the_teachers_only_if_they_fit_the_students_law(run, model):
+    data = ewnn.generate(model.replace(readout="gaussian"), 12, 0.5, seed=0)
+    assert set(run(model, data, sweeps=1).networks[0].v) == {1}
+    same = run(model.replace(readout="gaussian"), data, sweeps=1)
+    assert list(same.networks[0].v) == list(data.teacher.v)
+
+
+@each_sampler
+def test_readouts_that_are_drawn_and_frozen_get_a_warning(run, model):
+    data = ewnn.generate(model, 8, 0.5, seed=0)
+    with pytest.warns(UserWarning, match="one random draw.*sample_readout=True"):
+        run(model.replace(readout="rademacher"), ewnn.Data(data.X, data.y), sweeps=1)
+
+
+@pytest.mark.parametrize("changes", [{"activation": "elu"}, {"delta": 1}, {"prior": "ternary"}], ids=str)
+def test_one_chain_of_another_model_is_measured_on_test_inputs(changes):
+    post = ewnn.metropolis(BINARY.replace(**changes), ewnn.generate(BINARY, 12, 2, seed=0), sweeps=4, seed=0)
+    assert post.mmse() == post.mmse(estimator="test")
+
+
+def test_hmc_refuses_a_continuous_prior_that_is_not_gaussian():
+    class Uniform(ewnn.Prior):
+        discrete = False
+
+    nodes, weights = np.polynomial.legendre.leggauss(32)
+    model = BINARY.replace(prior=Uniform(np.sqrt(3) * nodes, weights / 2, name="uniform"))
+    with pytest.raises(ValueError, match="gaussian prior, not 'uniform'"):
+        ewnn.hmc(model, ewnn.generate(model, 6, 1))
+
+
+def test_one_wild_label_cannot_excuse_itself():
+    data = ewnn.generate(BINARY, 16, 1, seed=0)
+    y = np.append(30, data.y[1:])
+    problems = ewnn.metropolis(BINARY, ewnn.Data(data.X, y), seed=0).diagnostics.problems
+    assert "the energy is" in problems[0]
+
+
+@pytest.mark.parametrize(
+    ("activation", "overlap"), [("relu", "q4"), ("he23", "q3"), ([0, 1, 0, 0, 0, 1], "q5")]
+)
+def test_gaussian_weights_are_watched_in_an_order_that_the_activation_has(activation, overlap):
+    assert alignment(GAUSSIAN.replace(activation=activation)) == overlap
+
+
+def test_class_probabilities_are_means_over_the_samples():
+    model = ewnn.Model("he23", 0.5, delta=0.1, channel="sign")
+    data = ewnn.generate(model, 8, 2, seed=0)
+    post = ewnn.metropolis(model, data, sweeps=20, seed=0)
+    positive = np.mean([ndtr(state(data.X) / np.sqrt(0.1)) for state in post.samples[0]], axis=0)
+    assert post.predict_proba(data.X) == pytest.approx(np.column_stack([1 - positive, positive]))
+    assert list(post.predict(data.X)) == list(np.where(positive > 0.5, 1, -1))
