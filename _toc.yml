@@ -41,6 +41,7 @@ parts:
       - file: reference/headless
       - file: reference/cli
       - file: reference/samplers
+      - file: reference/training
       - file: reference/experiments
       - file: reference/extending
       - file: reference/interfaces

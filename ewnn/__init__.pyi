@@ -32,5 +32,8 @@ from .theory.state_evolution import state_evolution as state_evolution
 from .theory.thresholds import perfect_recovery as perfect_recovery
 from .theory.thresholds import spinodals as spinodals
 from .theory.thresholds import transition as transition
+from .training.adam import train as train
+from .training.fit import Fit as Fit
+from .training.search import find_teacher as find_teacher
 
 __version__: str

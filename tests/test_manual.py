@@ -18,7 +18,7 @@ def run_examples(page):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"book/reference/{name}.md" for name in ("extending", "api"))]
+    "page", ["README.md", *(f"book/reference/{name}.md" for name in ("extending", "api", "training"))]
 )
 def test_examples_run_without_a_warning(page, capsys):
     run_examples(page)

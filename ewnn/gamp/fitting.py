@@ -16,7 +16,7 @@ from ewnn.model.data import Seed, generator
 _DRAWS = 1000  # of the linear term's posterior; their noise adds 0.1% to its error
 
 
-class Fit(NamedTuple):
+class Ending(NamedTuple):
     """The iterate that was kept, a row for each one that was made, and what went wrong, if anything."""
 
     kept: Iterate
@@ -26,7 +26,7 @@ class Fit(NamedTuple):
 
 def fit(
     model: Model, data: Data, *, linear: str, tol: float, max_iter: int, damping: float, seed: Seed
-) -> Fit:
+) -> Ending:
     """Iterate until the step is below `tol`. Failing that, keep the iterate of least test loss."""
     gram = second_moments(data.X)
     warn_of_unlikely_labels(model, data)
@@ -46,13 +46,15 @@ def fit(
         if iterate.residual <= tol:
             # A fixed point is kept unless the mean beats it by more than the noise of the losses.
             if iterate.loss <= baseline.loss + 2 / np.sqrt(data.n):
-                return Fit(iterate, history, None)
+                return Ending(iterate, history, None)
             break
         if iterate.loss <= best.loss:
             best = iterate
     kept = "the mean, which no iterate beat" if best is baseline else "its best iterate"
     iterations = max(len(history) - 1, 0)
-    return Fit(best, history, f"did not converge in {iterations} iterations to a good fit, and keeps {kept}")
+    return Ending(
+        best, history, f"did not converge in {iterations} iterations to a good fit, and keeps {kept}"
+    )
 
 
 def _mean_alone(model: Model, data: Data) -> Iterate:

@@ -1,4 +1,8 @@
-"""GAMP-RIE's loop: the steps of steps.py, with the safeguards of safeguards.py."""
+"""GAMP-RIE's loop: the steps of steps.py, with the safeguards that finite d needs.
+
+Two of them are in safeguards.py. The floor on the variance is in `_ask_samples`, and the fallback in
+fitting.py.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,7 +17,7 @@ from ewnn.theory.denoising import MIN_SNR
 from ewnn.theory.equations import denoising
 
 _RESOLUTION = 1e-12  # variances below this share of r_K are lost in float32 products
-_RECOVERED = 1e-5  # once the error is below this share of r_K, steps are measured against the share
+_RECOVERED = 1e-5  # a floor on V/r_K in the stopping test, so that perfect recovery can stop
 
 
 class Iterate(NamedTuple):
@@ -22,7 +26,7 @@ class Iterate(NamedTuple):
     predictor: Quadratic
     variance: float  # of λ about the predictor: U + g(1), and the error of the constant b
     loss: float  # the mean of -ln Z_out(y, ω). As ω leaves each sample out, this is a test loss
-    residual: float = np.nan  # the size of the next undamped step, over the predictor's error
+    residual: float = np.nan  # the root-mean-square of the next undamped step, over √V
     step: float = np.nan
     q1_hat: float = np.nan
     q2_hat: float = np.nan
@@ -40,31 +44,32 @@ class Messages(NamedTuple):
 def iterates(
     model: Model, X: np.ndarray, y: np.ndarray, *, damping: float, quadratic_only: bool = False
 ) -> Iterator[Iterate]:
-    """The estimates of the constant b, of S_1 and of S, from the prior's mean onwards and without end.
+    """The estimates of the constant b (the book's λ̄), of S_1 and of S, from the prior's mean onwards.
 
-    With `quadratic_only`, b and S_1 stay 0, as in the paper's Algorithm 1.
+    It ends only if the pooled scores stop being finite. With `quadratic_only`, b and S_1 stay 0, as in the
+    paper's Algorithm 1.
     """
     n, d = X.shape
     sigma, matrix_denoising = model.activation, denoising(model)
     mu1 = 0.0 if quadratic_only else sigma.mu1
     mu2 = sigma.mu2
-    fits_b = model.channel.additive and not quadratic_only
+    fits_b = model.channel.additive and not quadratic_only  # any other channel has a centred σ, so b = 0
     pace = Damping(damping)
 
     # Before any data: the prior's means and variances.
     S1 = np.zeros(d)
     S = np.sqrt(model.gamma) * model.readout.mean * np.eye(d)
     m1 = m = 1.0
-    lam = Quadratic(sigma, 0.0, S1, S)(X)  # without b
-    b = float(np.median(y - lam)) if fits_b else 0.0
+    lam_less_b = Quadratic(sigma, 0.0, S1, S)(X)
+    b = float(np.median(y - lam_less_b)) if fits_b else 0.0  # a start that heavy tails cannot spoil
     kappa = np.zeros(n)
 
     while True:
         # Steps 2 and 1: take out each sample's last pull, and ask it again.
         U = steps.prediction_variance(mu1, mu2, m1, m)
-        variance = max(U + sigma.g1, _RESOLUTION * model.r_K)
-        omega = steps.onsager_correction(b + lam, U, kappa)
-        b, kappa, A, loss = _ask_samples(model.channel, y, omega, variance, b, fits_b)
+        V = max(U + sigma.g1, _RESOLUTION * model.r_K)
+        omega = steps.onsager_correction(b + lam_less_b, U, kappa)
+        b, kappa, A, loss = _ask_samples(model.channel, y, omega, V, b, fits_b)
 
         # Step 3: pool the scores, and denoise.
         q1_hat, q2_hat = steps.signal_to_noise(mu1, mu2, A, n, d)
@@ -82,11 +87,10 @@ def iterates(
         # Only the change is multiplied by X, so that float32's rounding shrinks with it.
         lam_change = Quadratic(sigma, 0.0, new_S1 - S1, new_S - S)(X)
         change = float(np.mean(lam_change**2))
-        residual = float(np.sqrt(change / max(variance, _RECOVERED * model.r_K)))
-        b_variance = 1 / (n * A) if fits_b else 0.0
-        yield Iterate(
-            Quadratic(sigma, b, S1, S), variance + b_variance, loss, residual, pace.step, q1_hat, q2_hat
-        )
+        relative_step = float(np.sqrt(change / max(V, _RECOVERED * model.r_K)))
+        error_of_b = 1 / (n * A) if fits_b else 0.0
+        predictor = Quadratic(sigma, b, S1, S)
+        yield Iterate(predictor, V + error_of_b, loss, relative_step, pace.step, q1_hat, q2_hat)
 
         # Move part of the way. The scores are not damped.
         pace.adapt(change)
@@ -94,19 +98,19 @@ def iterates(
         S = S + pace.step * (new_S - S)
         m1 = m1 + pace.step * (new_m1 - m1)
         m = m + pace.step * (new_m - m)
-        lam = lam + pace.step * lam_change
+        lam_less_b = lam_less_b + pace.step * lam_change
 
 
 def _ask_samples(
     channel: Channel, y: np.ndarray, omega: np.ndarray, variance: float, b: float, fits_b: bool
 ) -> Messages:
     """Step 1. If `fits_b`, the constant b within ω moves so that the scores sum to zero."""
-    # A safeguard: never trust ω more than its actual errors allow.
+    # A safeguard: never trust ω more than its actual errors allow. They show only if the noise is additive.
     noise_mean, noise_variance = added_noise(channel)
     scatter = np.var(y - omega) if fits_b else np.mean((y - omega - noise_mean) ** 2)
     variance = max(variance, float(scatter) - noise_variance)
 
-    kappa, stiffness = steps.scores(channel, y, omega, variance)
+    kappa, stiffness = steps.scores(channel, y, omega, variance)  # the stiffness is -∂κ/∂ω
     A = float(stiffness.mean())
     if not A > 0:  # possible if the likelihood is not log-concave; E κ² is A too, and is never negative
         A = float(np.mean(kappa**2)) + 1e-100

@@ -30,7 +30,7 @@ def scores(channel: Channel, y: Array, omega: Array, variance: float) -> tuple[A
 
     For Gaussian noise they are (y - ω)/T and 1/T, where T is Δ plus the variance U + g(1).
     """
-    return channel.denoise(y, omega, variance)
+    return channel.denoise(y, omega, variance)  # GAMP's name for this step is the output denoiser
 
 
 # 2. Take each sample's own pull out.

@@ -1,6 +1,7 @@
 """The mean and the covariance of networks' outputs over standard normal inputs, with no test set."""
 
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -78,11 +79,18 @@ def mse(a: Network, b: Network) -> float:
     result, a warning says so.
     """
     check_pair(a, b)
-    variances = covariance(a, a) + covariance(b, b)
-    bias = mean_output(a) - mean_output(b)
-    error = max(variances - 2 * covariance(a, b) + bias**2, 0.0)
-    warn_if_tails_decide(error, lambda X: a(X) - b(X), a.W.shape[1], variances)
+    error = mse_of_mean(a, [b])
+    warn_if_tails_decide(error, lambda X: a(X) - b(X), a.W.shape[1], covariance(a, a) + error)
     return error
+
+
+def mse_of_mean(teacher: Network, students: Sequence[Network]) -> float:
+    """E (λ⁰ - the mean of the students' λ)²."""
+    K_00 = covariance(teacher, teacher)
+    K_01 = np.mean([covariance(teacher, a) for a in students])
+    K_11 = np.mean([covariance(a, b) for a in students for b in students])
+    bias = mean_output(teacher) - np.mean([mean_output(a) for a in students])
+    return max(float(K_00 - 2 * K_01 + K_11 + bias**2), 0.0)
 
 
 def warn_if_tails_decide(error: float, difference: Function, d: int, variance: float) -> None:

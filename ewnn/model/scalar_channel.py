@@ -1,7 +1,7 @@
 """One weight w⁰, seen through the scalar channel y = √snr w⁰ + ξ. In the theory, snr is q̂_W.
 
-The four functions are the book's formulas. They are exact to the quadrature while snr is moderate. The solver
-also needs 1 - q_W where it is below 1e-300, so it reads tables, which are tested against these functions.
+The four functions state the book's formulas, for reading and for tests. They lose 1 - q_W once it nears
+1e-16. So the solver uses the classes below them, which keep it accurate down to 1e-300.
 """
 
 from typing import Protocol

@@ -42,7 +42,7 @@ def draw_start(
     streams = np.random.default_rng(np.random.SeedSequence(schedule.seed, spawn_key=[_STREAM]))
     shared, *generators = streams.spawn(schedule.chains + 1)
 
-    v = init.v if isinstance(init, Network) else _teachers_readouts(model, data, k)
+    v = init.v if isinstance(init, Network) else teachers_readouts(model, data, k)
     if v is None:
         v = model.readout.sample(shared, k)
         if not sample_readout and model.readout.values.size > 1:
@@ -62,7 +62,7 @@ def draw_start(
     return Start([first_state(rng) for rng in generators], generators, given)
 
 
-def _teachers_readouts(model: Model, data: Data, k: int) -> np.ndarray | None:
+def teachers_readouts(model: Model, data: Data, k: int) -> np.ndarray | None:
     """The theory takes the read-outs as known. So we use the teacher's, if they fit the student's law."""
     teacher = data.teacher
     if teacher is not None and teacher.v.size == k and model.readout.could_give(teacher.v):

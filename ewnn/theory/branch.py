@@ -29,19 +29,19 @@ def information(model: Model, points: Points, alpha: Array) -> Array:
 def free_entropy(model: Model, points: Points, alpha: Array) -> Array:
     """The free entropy per sample, (85) and (98)."""
     psi_out = model.channel.psi(points.V, model.r_K)
-    counts = (alpha > 0) & np.isfinite(psi_out)  # without data there is no cost, and infinity swamps it
-    return psi_out - model.gamma * np.divide(points.cost, alpha, out=np.zeros(alpha.shape), where=counts)
+    has_cost = (alpha > 0) & np.isfinite(psi_out)  # cost/α is 0 without data, and lost beside an infinity
+    return psi_out - model.gamma * np.divide(points.cost, alpha, out=np.zeros(alpha.shape), where=has_cost)
 
 
-def at_overlap(model: Model, path: Curve, qw_hat: Array, alpha: Array) -> Points:
-    """The points with this q̂_W at which B = α A(V)."""
+def at_qw_hat(model: Model, path: Curve, qw_hat: Array, alpha: Array) -> Points:
+    """Hold q̂_W fixed, and solve B = α A(V) for B."""
 
     def excess(log_B: Array) -> Array:
-        return safe_log(alpha_of(model, path.holding(qw_hat, np.exp(log_B)))) - safe_log(alpha)
+        return safe_log(alpha_of(model, path.given(qw_hat, np.exp(log_B)))) - safe_log(alpha)
 
     limit = np.full(alpha.shape, LOG_MAX)
     B = np.where(excess(limit) < 0, np.inf, np.exp(find_root(excess, -limit, limit)))
-    return path.holding(qw_hat, np.where(alpha > 0, B, 0))
+    return path.given(qw_hat, np.where(alpha > 0, B, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Piece:
     @property
     def rising(self) -> bool:
         """Whether α grows along the curve. Only there can a solution be stable."""
-        return bool(self.t[-1] > self.t[0])
+        return bool(self.t[-1] > self.t[0])  # the nodes are sorted by α
 
     def covers(self, alpha: Array) -> Array:
         """Whether it holds a solution at each α."""
@@ -69,8 +69,8 @@ class Piece:
         log_alpha = safe_log(alpha)
         upper = np.clip(np.searchsorted(self.alpha, alpha), 1, self.t.size - 1)
         bracket = np.array([self.t[upper - 1], self.t[upper]])
-        # Next to an end of the curve, at t = ±∞, the end itself is as near as a float can get.
-        end = bracket.sum(axis=0)
+        # If a node is t = ±∞, that end of the curve is as near as a float can get, and there is no search.
+        end = np.where(np.isinf(bracket[0]), bracket[0], bracket[1])
         bracket[:, np.isinf(end)] = 0
         t = find_root(lambda t: safe_log(alpha_of(self.model, self.curve.at(t))) - log_alpha, *bracket)
         points = self.curve.at(np.where(np.isinf(end), end, t))
@@ -80,7 +80,7 @@ class Piece:
         if not off.any():
             return points
         fields = np.array(points)
-        fields[:, off] = at_overlap(self.model, self.curve, points.qw_hat[off], alpha[off])
+        fields[:, off] = at_qw_hat(self.model, self.curve, points.qw_hat[off], alpha[off])
         return Points(*fields)
 
 
@@ -94,17 +94,20 @@ def _cut(path: Curve, model: Model) -> list[Piece]:
     def alpha_at(t: Array) -> Array:
         return alpha_of(model, path.at(t))
 
+    # Add nodes where α stalls, since two spinodals may hide there.
     nodes, points = path.table
     alpha = alpha_of(model, points)
     t = with_nodes_at_stalls(nodes, safe_log(alpha))
     if t.size > nodes.size:
         alpha = alpha_at(t)
 
+    # Locate each spinodal exactly.
     turns = turning_points(safe_log(alpha))
     for i in turns:
         if np.isfinite(t[[i - 1, i + 1]]).all() and 0 < alpha[i] < np.inf:
             t[i], alpha[i] = extremum(alpha_at, t[i - 1], t[i + 1], maximum=alpha[i] > alpha[i - 1])
 
+    # Cut there, sort each piece by α, and drop those that lie wholly at α = ∞.
     found = []
     for first, last in pairwise([0, *turns, t.size - 1]):
         by_alpha = np.arange(first, last + 1)[:: 1 if alpha[last] > alpha[first] else -1]

@@ -30,7 +30,7 @@ class Points(NamedTuple):
     miss: Array
     m: Array
     V: Array
-    cost: Array  # Γ_W + Γ/γ, so that the information per weight is I = cost + α J(V)/γ
+    cost: Array  # Γ/γ if universal, and otherwise Γ_W + Γ_β/γ. The information is I = cost + α J(V)/γ
 
     def take(self, index: Array) -> "Points":
         """Some of the points."""
@@ -44,7 +44,7 @@ def nodes(*stretches: Array | list[float]) -> Array:
 
 @dataclass(frozen=True)
 class Curve(ABC):
-    """A family of solutions. `d` adds the error on the linear term, as in Remark G.1."""
+    """A family of solutions. `d` adds the error on the linear term, which extends Remark G.1."""
 
     activation: Activation
     prior: Prior
@@ -57,8 +57,8 @@ class Curve(ABC):
         """The solutions at these values of the parameter."""
 
     @abstractmethod
-    def holding(self, qw_hat: Array, B: Array) -> Points:
-        """Where every equation holds except that for q̂_W, which is given."""
+    def given(self, qw_hat: Array, B: Array) -> Points:
+        """The q_W, m, V and cost that follow from this q̂_W and B. The equation for q̂_W is not imposed."""
 
     @property
     @abstractmethod
@@ -74,7 +74,10 @@ class Curve(ABC):
         return np.full(points.B.shape, True)
 
     def overlap_by_readout(self, points: Points) -> tuple[Array, Array]:
-        """q_W(v), with a column for each read-out, and the relative error of any search behind each row."""
+        """The overlap of the units with each read-out, as columns, and each row's numerical error.
+
+        Only in unified.py do the columns differ, or is there an error.
+        """
         return np.tile(points.qw[:, None], self.readout.values.size), np.zeros(points.B.shape)
 
     @cached_property
@@ -83,9 +86,10 @@ class Curve(ABC):
         return MatrixDenoising(self.gamma, readout=self.readout)
 
     def B_at(self, t: Array) -> Array:
-        """For a curve that is traced in B. Its t is ln B, on the scale at which the activation is learnt."""
+        """For a curve that is traced in B, with t = ln(B V_0)."""
         sigma = self.activation
-        return np.exp(t) / (sigma.mu2**2 / 2 + sigma.g1 or sigma.mu1**2)
+        V_0 = sigma.mu2**2 / 2 + sigma.g1  # the error at α = 0
+        return np.exp(t) / (V_0 if V_0 > 0 else sigma.mu1**2)  # a linear activation has only the linear term
 
     def at_finite_d(self, points: Points, linear_miss: Array) -> Points:
         """Add the linear term, if there is a `d`. A share `linear_miss` of it is not known from W."""
@@ -107,7 +111,7 @@ _LOG_QW_HAT_NODES = nodes(
     np.arange(-7, 11.99, 0.05),
     np.arange(12, 40, 0.25),
     np.arange(40, LOG_MAX + 1, 10),
-    [np.inf],
+    [np.inf],  # the end point q_W = 1, which can be a minimum without being stationary
 )
 
 
@@ -115,9 +119,9 @@ class UniversalCurve(Curve):
     """The solutions of (89). Each B gives q̂_2, then m, then V."""
 
     def at(self, t: Array) -> Points:
-        return self.holding(np.zeros(t.shape), self.B_at(t))
+        return self.given(np.zeros(t.shape), self.B_at(t))
 
-    def holding(self, qw_hat: Array, B: Array) -> Points:
+    def given(self, qw_hat: Array, B: Array) -> Points:
         qw, miss = np.zeros(B.shape), np.ones(B.shape)
         q2_hat = equations.matrix_snr(self.activation, B)
         if self.activation.mu2 == 0:  # the labels say nothing of S, so its tables are not needed
@@ -139,7 +143,7 @@ class UniversalCurve(Curve):
 class SpecialisationCurve(Curve):
     """What the two families of solutions of (102) share."""
 
-    def holding(self, qw_hat: Array, B: Array) -> Points:
+    def given(self, qw_hat: Array, B: Array) -> Points:
         return self._complete(B, qw_hat, *self.prior.scalar_channel.overlap_and_mmse(qw_hat))
 
     def _complete(self, B: Array, qw_hat: Array, qw: Array, miss: Array) -> Points:
@@ -156,7 +160,7 @@ class SpecialisationCurve(Curve):
 
 
 class UnalignedCurve(SpecialisationCurve):
-    """The solution q_W = 0 of (102), which exists at every B."""
+    """The solution q_W = 0 of (102), at every B. Unlike the universal one, it treats S as Gaussian."""
 
     def at(self, t: Array) -> Points:
         return self._complete(self.B_at(t), np.zeros(t.shape), np.zeros(t.shape), np.ones(t.shape))

@@ -6,10 +6,15 @@
     V       the error on the output λ
     qw_hat  q̂_W, the signal-to-noise ratio at which the data show one weight
     q2_hat  q̂_2, the same for S
+    A, J    the precision of one label, and its information; both depend on V
     B       α A(V), the precision of all the labels together
+    r_K     the variance of λ
 
-Each function takes numbers or arrays. `product(a, b)` is a·b, with 0·∞ = 0. The solver in curves.py is built
-from the first two groups below, and is tested against the third.
+`sigma.remainder` is the function g: `gap(miss)` is g(1) - g(q_W), and `slope` is g′. Each function here takes
+numbers or arrays. `product(a, b)` is a·b, with 0·∞ = 0.
+
+`solve` does not iterate the two systems below. curves.py traces them, inverting `weight_snr`, and branch.py
+inverts `label_precision`. The tests put its solutions back into them.
 """
 
 import numpy as np
@@ -57,12 +62,12 @@ def weight_snr(sigma: Activation, gamma: float, qw: Array, miss: Array, B: Array
     return (through_order_2 + through_higher_orders) / gamma
 
 
-# What they cost, in nats
+# What they cost, in nats. The book's Γ is the maximum over the conjugate, which a solution's own attains.
 
 
-def universal_cost(S: MatrixDenoising, m: Array, q2_hat: Array) -> Array:
+def universal_cost(problem: MatrixDenoising, m: Array, q2_hat: Array) -> Array:
     """Γ = ι(q̂_2) - q̂_2 m/4: the cost of knowing S to within m, if only its spectrum is known beforehand."""
-    return S.information(q2_hat) - product(q2_hat, m) / 4
+    return problem.information(q2_hat) - product(q2_hat, m) / 4
 
 
 def gaussian_cost(beta: Array, m: Array, q2_hat: Array) -> Array:
@@ -81,7 +86,7 @@ def weight_cost(prior: Prior, miss: Array, qw_hat: Array) -> Array:
 
 def universal_system(model: Model, alpha: Array, m: Array, q2_hat: Array) -> tuple[Array, Array]:
     """(89), for m and q̂_2."""
-    V = error(model.activation, m, miss=np.ones_like(m))
+    V = error(model.activation, m, miss=np.ones_like(m))  # q_W = 0
     B = label_precision(model, alpha, V)
     new_m = denoising(model).mmse(q2_hat)
     new_q2_hat = matrix_snr(model.activation, B)
@@ -90,14 +95,14 @@ def universal_system(model: Model, alpha: Array, m: Array, q2_hat: Array) -> tup
 
 def universal_free_entropy(model: Model, alpha: Array, m: Array, q2_hat: Array) -> Array:
     """f_uni of (85), which is stationary at a solution of (89)."""
-    V = error(model.activation, m, miss=np.ones_like(m))
+    V = error(model.activation, m, miss=np.ones_like(m))  # q_W = 0
     psi_out = model.channel.psi(V, model.r_K)
     return psi_out - universal_cost(denoising(model), m, q2_hat) / alpha
 
 
 def universal_information(model: Model, alpha: Array, m: Array, q2_hat: Array) -> Array:
     """I_uni of (86), per weight."""
-    V = error(model.activation, m, miss=np.ones_like(m))
+    V = error(model.activation, m, miss=np.ones_like(m))  # q_W = 0
     J = model.channel.information(V, model.r_K)
     return (alpha * J + universal_cost(denoising(model), m, q2_hat)) / model.gamma
 
@@ -109,7 +114,7 @@ def specialisation_system(
     sigma, miss = model.activation, 1 - qw
     V = error(sigma, m, miss)
     B = label_precision(model, alpha, V)
-    new_qw = model.prior.overlap(qw_hat)  # E w⁰⟨w⟩, in model/scalar_channel.py
+    new_qw = model.prior.overlap(qw_hat)  # E w⁰⟨w⟩ of (101)
     new_qw_hat = weight_snr(sigma, model.gamma, qw, miss, B)
     new_m = gaussian_mmse(unexplained(qw, miss), q2_hat)  # β/(1 + q̂_2 β)
     new_q2_hat = matrix_snr(sigma, B)

@@ -28,6 +28,7 @@ class Contest(NamedTuple):
 
 THEORIES = {
     "paper": {
+        # The solution q_W = 0 of (102) never beats the universal one, so it is left out.
         "equilibrium": Contest((UniversalCurve, AlignedCurve)),
         "universal": Contest((UniversalCurve,)),
         "specialisation": Contest((AlignedCurve, UnalignedCurve)),
@@ -60,8 +61,8 @@ def solve(
         "informed": the stable solution of largest q_W, or the universal one if none has q_W > 0. A chain
         started at the teacher follows it wherever its error is below the universal one.
     d
-        Add the error that is left on the linear term at this input dimension (Remark G.1). A warning says
-        so if that correction breaks down.
+        Add the error that is left on the linear term at this input dimension (after Remark G.1). A warning
+        says so if that correction breaks down.
     theory
         "paper", or "unified" for the authors' follow-up (arXiv:2505.24849): one system in place of the two,
         in which each size of read-out has its own overlap `Q`. It has no phase "specialisation".
@@ -82,7 +83,7 @@ def solve(
 
 
 def choose(model: Model, alpha: Array, contest: Contest, d: int | None = None) -> Found:
-    """The winner of a contest at each α. Only rising pieces enter, since the others are unstable."""
+    """The winner of a contest at each α. Falling pieces are left out; an unstable q_W = 0 just loses."""
     entrants = [piece for kind in contest.curves for piece in pieces(kind, model, d) if piece.rising]
     winner = np.zeros(alpha.shape, int)
     fields = np.full((len(Points._fields), alpha.size), np.nan)
@@ -102,7 +103,7 @@ def choose(model: Model, alpha: Array, contest: Contest, d: int | None = None) -
 
 
 def _ranks(model: Model, points: Points, alpha: Array, informed: bool) -> list[tuple[float, ...]]:
-    """A tuple for each solution. The least one wins."""
+    """For each solution (-q̂_W if informed, I, -f), compared in that order. The least wins."""
     alignment = points.qw_hat if informed else np.zeros(alpha.shape)
     I = information(model, points, alpha)
     # Where noise-free labels make every I infinite, the free entropy still tells the solutions apart.

@@ -9,7 +9,7 @@ from ewnn import _checks
 from ewnn._numerics.limits import LOG_MAX, safe_log
 from ewnn._numerics.roots import find_root
 from ewnn.model import Model
-from ewnn.theory.branch import Piece, at_overlap, information, pieces
+from ewnn.theory.branch import Piece, at_qw_hat, information, pieces
 from ewnn.theory.curves import PAPER_CURVES, AlignedCurve, curve
 from ewnn.theory.equilibrium import ALPHA_MAX
 from ewnn.theory.solution import describe_piece
@@ -66,4 +66,4 @@ def potential(model: Model, alpha: ArrayLike, qw: ArrayLike) -> np.ndarray:
 
     qw_hat = np.exp(find_root(excess, np.full(qw.shape, -LOG_MAX), np.full(qw.shape, 40.0)))
     qw_hat = np.select([qw == 0, qw == 1], [0, np.inf], qw_hat)
-    return information(model, at_overlap(model, path, qw_hat, alpha), alpha)[()]
+    return information(model, at_qw_hat(model, path, qw_hat, alpha), alpha)[()]

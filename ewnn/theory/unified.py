@@ -65,7 +65,7 @@ class UnifiedCurve(Curve):
         """With no data nothing is known, and with infinitely many all is. There the theories agree."""
         learns = self.activation.mu2 != 0 or self.activation.g1 > 0
         paper = AlignedCurve(self.activation, self.prior, self.readout, self.gamma, self.d)
-        return paper.holding(np.where((B > 1) & learns, np.inf, 0), B)
+        return paper.given(np.where((B > 1) & learns, np.inf, 0), B)
 
     def with_precision(self, B: Array) -> Points:
         """The solutions at these B."""
@@ -76,7 +76,7 @@ class UnifiedCurve(Curve):
     def at(self, t: Array) -> Points:
         return self.with_precision(self.B_at(t))
 
-    def holding(self, qw_hat: Array, B: Array) -> Points:
+    def given(self, qw_hat: Array, B: Array) -> Points:
         return self.with_precision(B)  # here B decides the overlaps too
 
     @cached_property

@@ -240,6 +240,11 @@ def test_text_is_not_written_as_a_formula(tmp_path, grid, computed):
     [
         ("gamp", {"linear": "joint", "tol": 1e-3, "max_iter": 500, "damping": 0.3}),
         ("metropolis", SAMPLER_DEFAULTS | {"swaps": "auto", "sample_readout": False}),
+        (
+            "train",
+            {"epochs": 600, "train_readout": False, "weight_decay": 0, "learning_rate": 0.1, "batches": 16},
+        ),
+        ("find_teacher", {"epochs": 1000, "without": "nothing"}),
         ("hmc", SAMPLER_DEFAULTS | {"steps": 50, "warmup": 50}),
     ],
 )

@@ -46,7 +46,7 @@ def logistic(y, lam):
     ids=str,
 )
 def test_gradient_against_finite_differences(model, monkeypatch):
-    monkeypatch.setattr("ewnn.sampling.force._BLOCK", 1)  # several blocks, and a short last one
+    monkeypatch.setattr("ewnn.model.gradient._BLOCK", 1)  # several blocks, and a short last one
     data = ewnn.generate(model, d=6, alpha=16, seed=0)
     W, v = np.random.default_rng(1).standard_normal((3, 6)), data.teacher.v
 

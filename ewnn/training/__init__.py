@@ -1,0 +1,1 @@
+"""Learners that follow a gradient: Adam, the search for the teacher, and kernel ridge regression."""

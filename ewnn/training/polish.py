@@ -1,0 +1,68 @@
+"""Step 5 of the search for the teacher: from nearly the right binary network to samples of the posterior."""
+
+import warnings
+
+import numpy as np
+
+from ewnn._checks import ConvergenceWarning
+from ewnn._numerics.activation_table import tabulate
+from ewnn._numerics.quadrature import Function
+from ewnn.model import Data, Model, Network
+from ewnn.model.gradient import pull
+from ewnn.sampling.metropolis import metropolis
+from ewnn.training.repair import normal_equations
+
+Array = np.ndarray
+
+_PASSES = 8  # the most that `steepest_flips` makes
+_SWEEPS = 10  # of Metropolis; the student predicts with the mean of the later half
+
+
+def steepest_flips(network: Network, unit: Function, price: float, X: Array, y: Array) -> Network:
+    """In each column, flip the weight that lowers the loss most, until none does. `unit` stands in for σ.
+
+    Metropolis would mend a wrong sum of a column with the first weight that it tried, and so make two errors
+    of one. `price` is the mean square by which a flip changes a unit's output.
+    """
+    W, v = network.W.copy(), network.v
+    k, d = W.shape
+    table = tabulate(unit, 1 / d**0.5)
+    for _ in range(_PASSES):
+        force = pull(table, W, v, X, y, np.subtract).on_W
+        gain = -2 * W * force - y.size * price / (2 * k)  # the fall of half the sum of squares
+        columns = np.flatnonzero(gain.max(axis=0) > 0)
+        if not columns.size:
+            break
+        W[gain.argmax(axis=0)[columns], columns] *= -1
+    return Network(W, v, network.activation)
+
+
+def with_right_signs(network: Network, X: Array, y: Array) -> Network:
+    """Give each row the sign that all of σ's odd part asks for. For ReLU that part is the linear term."""
+    from scipy.optimize import lsq_linear
+
+    sigma, (k, d) = network.activation, network.W.shape
+    if sigma.parity == 1:
+        return network
+    W = (network.W / d**0.5).astype(np.float32)
+    v = (network.v / k**0.5).astype(np.float32)
+
+    def odd_parts(x: Array) -> Array:
+        h = x @ W.T
+        return v * (sigma(h) - sigma(-h)) / 2
+
+    even = (network(X) + Network(-network.W, network.v, sigma)(X)) / 2
+    gram, moment = normal_equations(odd_parts, X, y - even, np.arange(y.size))
+    # Least squares within [-1, 1]. The bounds decide where the rows alone cannot, as for k > d.
+    root = np.linalg.cholesky(gram)
+    signs = lsq_linear(root.T, np.linalg.solve(root, moment), bounds=(-1, 1), method="bvls").x
+    return Network(np.where(signs[:, None] < 0, -network.W, network.W), network.v, sigma)
+
+
+def samples_near(network: Network, model: Model, data: Data, seed: int) -> list[Network]:
+    """A few states of a short Metropolis chain that starts at this network."""
+    if model.channel.noiseless:
+        return [network]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # so short a chain always fails its diagnostics
+        return metropolis(model, data, sweeps=_SWEEPS, init=network, seed=seed, progress=False).samples[0]
