@@ -33,7 +33,7 @@ class UserFunction:
         points = np.broadcast_arrays(*(np.asarray(each, dtype=float) for each in arrays))
         with_probes = [np.append(probes, each) for probes, each in zip(self._probes, points, strict=True)]
         at_probes, values = np.split(self._evaluate(with_probes).astype(float), [self._known.size])
-        if (i := _first_difference(at_probes, self._known)) is not None:
+        if (i := _worst_difference(at_probes, self._known)) is not None:
             raise ValueError(
                 f"{self.what} has changed since it was given to ewnn: at {self._place(self._probes, i)} it "
                 f"was {self._known[i]:.6g}, and is now {at_probes[i]:.6g}. Does it read a variable that has "
@@ -48,7 +48,7 @@ class UserFunction:
         self._require_finite(points, together)
         # Each point is given twice, since some functions turn an array of one entry into a scalar.
         alone = np.array([self._evaluate([each[[i, i]] for each in points])[0] for i in range(together.size)])
-        if (i := _first_difference(together.astype(float), alone.astype(float))) is not None:
+        if (i := _worst_difference(together.astype(float), alone.astype(float))) is not None:
             cause = "It must act on each entry by itself, and must not be random"
             if together.dtype.kind != "f":
                 cause = "It returns integers, which cuts its values short; give np.vectorize otypes=[float]"
@@ -84,12 +84,12 @@ class UserFunction:
         return ", ".join(f"{name} = {x.flat[i]:.4g}" for name, x in zip(self._arguments, points, strict=True))
 
 
-def _first_difference(a: np.ndarray, b: np.ndarray) -> int | None:
-    """Where two lists of values first differ by more than rounding."""
+def _worst_difference(a: np.ndarray, b: np.ndarray) -> int | None:
+    """Where two lists of values differ most, if they differ by more than rounding."""
     if np.array_equal(a, b):
         return None
     differs = ~np.isclose(a, b, rtol=1e-9, atol=1e-13 * np.median(np.abs(b)))
-    return int(np.argmax(differs)) if differs.any() else None
+    return int(np.argmax(np.where(differs, np.abs(a - b), -1))) if differs.any() else None
 
 
 def name_of(function: object) -> str:

@@ -4,14 +4,16 @@ The settings hold only ``{"own": name}``. The folder also keeps a fingerprint of
 function under the same name is noticed.
 """
 
+import pickle
+import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import numpy as np
 
 from ewnn._checks import shown
 from ewnn._user_function import name_of
-from ewnn.experiments.code_digest import digest
+from ewnn.experiments.code_digest import digest, home_of
 from ewnn.experiments.learners import LEARNERS
 from ewnn.model import Activation, Channel, Prior, Readout
 from ewnn.model.builtin_channels import CHANNELS
@@ -30,11 +32,30 @@ def own_name(setting: object) -> str | None:
     return setting["own"] if isinstance(setting, dict) and list(setting) == ["own"] else None
 
 
+class Travelling(dict[str, object]):
+    """Objects that reach a worker as they are now. It would otherwise import their module afresh."""
+
+    def __reduce__(self) -> tuple:
+        import cloudpickle
+
+        homes = {home_of(value) for key, value in self.items() if key.startswith("method ")}
+        modules = [
+            sys.modules[home]
+            for home in homes - cloudpickle.list_registry_pickle_by_value()
+            if home in sys.modules
+        ]
+        with ExitStack() as stack:
+            for module in modules:
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+            return pickle.loads, (cloudpickle.dumps(dict(self)),)
+
+
 class Belongings:
     """The objects that an experiment was given and their fingerprints, under keys like "activation swish"."""
 
     def __init__(self) -> None:
-        self.objects: dict[str, object] = {}
+        self.objects = Travelling()
         self.fingerprints: dict[str, Fingerprint] = {}
 
     def method(self, function: Callable) -> object:

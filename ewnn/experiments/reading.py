@@ -184,8 +184,10 @@ def _plain_table(source: Mapping[str, object], own: Belongings) -> Table:
             value = value.tolist()
         if value is None or isinstance(value, int):
             return value
-        if isinstance(value, str):  # what a user's method makes of its options is not ours to know
-            return value if is_option and callable(source.get("method")) else value.strip().lower()
+        if is_option and callable(source.get("method")) and isinstance(value, str | float):
+            return value  # what a user's method makes of its options is not ours to know
+        if isinstance(value, str):
+            return value.strip().lower()
         if isinstance(value, numbers.Real):
             rounded = float(f"{float(value):.12g}")
             return int(rounded) if rounded.is_integer() else rounded

@@ -44,9 +44,9 @@ def widest(path: Path, recorded: Experiment, new: Experiment, kept: list[str]) -
     for key in in_use & recorded.fingerprints.keys() & new.fingerprints.keys():
         if not same(recorded.fingerprints[key], new.fingerprints[key]):
             raise ValueError(
-                f"your {key} has changed since the runs in {path.parent} were made. Give it a new name, or "
-                f"use another folder. If the change cannot affect them, remove {key!r} from the "
-                f"fingerprints in {path}"
+                f"your {key} has changed since the runs in {path.parent} were made, or something that it "
+                "reads has. Give it a new name, or use another folder. If the change cannot affect them, "
+                f"remove {key!r} from the fingerprints in {path}"
             )
     if not (strangers := [name for name in kept if name not in new.runs]):
         return new

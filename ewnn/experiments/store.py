@@ -214,8 +214,9 @@ def load_traces(folder: str | PathLike) -> pd.DataFrame:
     import pandas as pd
 
     store, experiment = _existing(folder)
+    renamed = {column: f"trace_{column}" for column in experiment.parameter_columns}
     traces = [
-        pd.read_csv(store.trace_path(name)).assign(**experiment.parameters(run))
+        pd.read_csv(store.trace_path(name)).rename(columns=renamed).assign(**experiment.parameters(run))
         for name, run in experiment.runs.items()
         if store.finished(name, traces=True)
     ]

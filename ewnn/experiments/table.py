@@ -60,6 +60,10 @@ def to_frame(rows: dict[str, Table], notes: Notes, experiment: Experiment) -> "p
     import pandas as pd
 
     frame = pd.read_csv(io.StringIO(format_rows(rows, notes, experiment)), dtype=dict.fromkeys(_TEXT, str))
+    if experiment.fingerprints:  # a user's names and options are text, even if they read "None" or "007"
+        given = pd.DataFrame(experiment.parameters(experiment.runs[name]) for name in frame["run"])
+        text = given.select_dtypes(exclude=["number", "bool"]).dropna(axis="columns", how="all")
+        frame[text.columns] = text
     theirs = frame.columns[frame.shape[1] - len(notes.headings) :]  # pandas has named the blank ones
     for i, heading in enumerate(theirs):
         cells = [notes.of(name)[i] for name in frame["run"]]

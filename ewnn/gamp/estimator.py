@@ -124,7 +124,9 @@ class GampRie:
             check_model(params["model"])
             params["model"] = params["model"].replace(**of_model)
         fresh = GampRie(**params)  # a refusal leaves this one as it was
-        for name in [name for name in vars(self) if name.endswith("_") or name == "_history"]:
+        for name in [
+            name for name in vars(self) if name.endswith("_") or name in ("_history", "_excess_noise")
+        ]:
             delattr(self, name)
         vars(self).update(vars(fresh))
         return self
@@ -159,6 +161,7 @@ class GampRie:
         self.n_features_in_ = data.d
         self.classes_ = classes
         self._history = history
+        self._excess_noise = fitting.excess_noise(self.model, kept, data.n)
         vars(self).pop("feature_names_in_", None)
         if (names := column_names(X)) is not None:
             self.feature_names_in_ = names
@@ -206,8 +209,11 @@ class GampRie:
         return self.classes_[np.argmax(self._probabilities(lam), axis=1)]
 
     def predict_variance(self, X: ArrayLike) -> np.ndarray:
-        """The predictive variance of y, with the channel's noise and in the channel's own labels."""
-        return self.model.channel.moments(self.predict_latent(X), self.variance_)[1]
+        """The predictive variance of y, in the channel's own labels.
+
+        It includes the channel's noise, and any more that the fit has clearly seen in the labels.
+        """
+        return self.model.channel.moments(self.predict_latent(X), self.variance_)[1] + self._excess_noise
 
     @OnlyWithClasses
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

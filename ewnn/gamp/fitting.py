@@ -40,7 +40,9 @@ def fit(
     history = []
     best = baseline
     for iterate in islice(sequence, max_iter + 1):
-        history.append({name: getattr(iterate, name) for name in Iterate._fields if name != "predictor"})
+        history.append(
+            {name: getattr(iterate, name) for name in Iterate._fields if name not in ("predictor", "scatter")}
+        )
         if true_error is not None:
             history[-1]["mmse"] = true_error(iterate.predictor)
         if iterate.residual <= tol:
@@ -55,6 +57,12 @@ def fit(
     return Ending(
         best, history, f"did not converge in {iterations} iterations to a good fit, and keeps {kept}"
     )
+
+
+def excess_noise(model: Model, kept: Iterate, n: int) -> float:
+    """How much noisier the labels are than the model says, if clearly so. The iteration puts up with that."""
+    expected = added_noise(model.channel)[1] + kept.variance
+    return kept.scatter - expected if kept.scatter > expected * (1 + 6 * np.sqrt(2 / n)) else 0.0
 
 
 def _mean_alone(model: Model, data: Data) -> Iterate:

@@ -30,6 +30,7 @@ class Iterate(NamedTuple):
     step: float = np.nan
     q1_hat: float = np.nan
     q2_hat: float = np.nan
+    scatter: float = np.nan  # the variance of y - ω, which estimates the test error on y
 
 
 class Messages(NamedTuple):
@@ -90,7 +91,16 @@ def iterates(
         relative_step = float(np.sqrt(change / max(V, _RECOVERED * model.r_K)))
         error_of_b = 1 / (n * A) if fits_b else 0.0
         predictor = Quadratic(sigma, b, S1, S)
-        yield Iterate(predictor, V + error_of_b, loss, relative_step, pace.step, q1_hat, q2_hat)
+        yield Iterate(
+            predictor,
+            V + error_of_b,
+            loss,
+            relative_step,
+            pace.step,
+            q1_hat,
+            q2_hat,
+            float(np.var(y - omega)),
+        )
 
         # Move part of the way. The scores are not damped.
         pace.adapt(change)

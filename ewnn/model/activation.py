@@ -189,7 +189,12 @@ class Activation(Ingredient):
     def is_homogeneous(self) -> bool:
         """Whether scaling z only scales σ(z) - σ(0), as for ReLU."""
         at_zero = self(np.zeros(1))
-        return self._vanishes(lambda z: self(0.6 * z) - at_zero - 0.6 * (self(z) - at_zero))
+
+        def misfit(z: np.ndarray) -> np.ndarray:
+            return self(0.6 * z) - at_zero - 0.6 * (self(z) - at_zero)
+
+        # Rows of large norm see σ far out, where it may be clipped.
+        return self._vanishes(misfit) and self._vanishes(lambda z: misfit(1e6 * z) / 1e6)
 
     @cached_property
     def remainder(self) -> Remainder:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ewnn import _checks
-from ewnn._numerics.hermite import ORDER
+from ewnn._numerics.hermite import ORDER, survey
 from ewnn._numerics.quadrature import Function
 from ewnn._numerics.unit_pairs import Layer, covariances
 from ewnn.model.data import Network, fresh_inputs
@@ -46,8 +46,13 @@ def _has_unit_norms(network: Network) -> bool:
 
 def _layer(network: Network) -> Layer:
     sigma = network.activation
-    degree = ORDER if sigma.coefficients is None else sigma.coefficients.size - 1
-    return Layer(sigma, sigma.survey.cuts, degree, norms(network))
+    cuts, largest = sigma.survey.cuts, norms(network).max()
+    if sigma.coefficients is not None:
+        return Layer(sigma, cuts, sigma.coefficients.size - 1, norms(network))
+    if largest > 2 and not sigma.is_homogeneous:  # this row sees σ beyond where it has been surveyed
+        what = f"activation {sigma.name}, at {largest:.3g} times the usual scale,"
+        cuts = np.union1d(cuts, largest * survey(lambda z: sigma(largest * z), np.empty(0), what).cuts)
+    return Layer(sigma, cuts, ORDER, norms(network))
 
 
 def amplitudes(network: Network, order: int) -> np.ndarray:

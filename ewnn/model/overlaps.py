@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ewnn import _checks
 from ewnn.model.data import Network
 from ewnn.model.outputs import check_pair, cosines, covariance
 
@@ -66,7 +65,7 @@ def overlaps(a: Network, b: Network, *, match: bool = False) -> Overlaps:
     omega = a.W @ b.W.T / a.W.shape[1]  # (13)
     v = b.v.copy()
     units = partners = np.arange(min(omega.shape))
-    if _checks.flag("match", match):
+    if match:
         units, partners, negated = best_pairing(omega, b.activation.parity)
         omega[:, partners[negated]] *= -1
         v[partners[negated]] *= b.activation.parity  # so that b computes the same function

@@ -21,9 +21,9 @@ class Start(NamedTuple):
 
 
 def has_width_of(model: Model, network: Network) -> bool:
-    """Whether the network's width is γd, rounded either way."""
+    """Whether the network's width is γd, rounded. A half may go either way."""
     k, d = network.W.shape
-    return abs(k - model.gamma * d) < 1 - 1e-9
+    return abs(k - model.gamma * d) <= 0.5 + 1e-9
 
 
 def width(model: Model, data: Data, init: str | Network) -> int:

@@ -1,14 +1,17 @@
 """Experiments with a user's own ingredients and methods."""
 
+import importlib
 import shutil
 from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import ewnn
+from ewnn.experiments.code_digest import digest
 
 MODEL = {"activation": "he23", "gamma": 0.5, "delta": 1.25}
 GRID = {"method": "gamp", "seed": 1, "d": 10, "alpha": 1, "model": MODEL}
@@ -119,6 +122,49 @@ def test_an_edit_to_what_a_method_uses_is_noticed(tmp_path, computed, old, new, 
     with pytest.raises(ValueError, match="your method mine has changed") if matters else nullcontext():
         run(SCRIPT.replace(old, new))
     assert len(computed) == 1
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "@functools.cache\ndef h(): return 0.5",
+        "@numba.njit\ndef h(): return 0.5",
+        "class A:\n  @classmethod\n  def f(cls): return 0.5\nclass h(A): pass",
+        "class A:\n  @property\n  def f(self): return 0.5\nh = A()",
+        "class h:\n  _rate = 0.5",
+        "@dataclasses.dataclass(slots=True)\nclass A:\n  rate: float\nh = A(0.5)",
+        "h = ewnn.Network([[0.5]], [1], 'relu')",
+        "h = ewnn.Activation(lambda z: z**3 * 0.5)",
+        "h = pd.Series([0] * 99 + [0.5] + [0] * 99)",
+    ],
+)
+def test_a_helper_of_any_kind_is_watched(helper):
+    def of(text):
+        names = {"__name__": __name__}
+        exec(f"import dataclasses, functools, numba, ewnn, pandas as pd\n{text}\ndef f(): return h", names)
+        return digest(names["f"])
+
+    assert of(helper) == of(helper) != of(helper.replace("0.5", "0.6"))
+
+
+def test_a_worker_runs_the_method_as_it_is_in_memory(tmp_path, monkeypatch):
+    (tmp_path / "my_methods.py").write_text(SCRIPT, encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("my_methods")
+    module.SETTINGS["scale"] = 1.0
+    assert list(ewnn.run_experiment(GRID | {"method": module.mine}, tmp_path / "out")["mmse"]) == [0]
+
+
+def test_options_and_a_history_come_back_as_they_were(tmp_path, computed):
+    def mine(model, data, *, seed, rate, mode):
+        assert type(rate) is float
+        history = pd.DataFrame({"alpha": [0.3, 0.2]}, index=pd.Index([100, 200], name="step"))
+        return SimpleNamespace(predict_latent=data.teacher, history=history)
+
+    grid = GRID | {"method": mine, "traces": True, "options": {"rate": 1.0, "mode": ["None", "007"]}}
+    assert list(ewnn.run_experiment(grid, tmp_path)["mode"]) == ["None", "007"]
+    first = ewnn.load_traces(tmp_path).iloc[0]
+    assert (first["step"], first["trace_alpha"], first["alpha"]) == (100, 0.3, 1)
 
 
 def test_a_method_that_only_ever_failed_may_be_mended(tmp_path, computed):

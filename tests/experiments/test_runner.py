@@ -92,6 +92,11 @@ def test_a_dry_run_refuses_what_the_run_would(tmp_path, method, options, cause):
         ewnn.run_experiment(GRID | {"method": method, "d": 500, "options": options}, tmp_path, dry_run=True)
 
 
+def test_a_dry_run_refuses_a_run_without_samples(tmp_path):
+    with pytest.raises(ValueError, match="at least one sample"):
+        ewnn.run_experiment(GRID | {"alpha": [1, 0]}, tmp_path, dry_run=True)
+
+
 def test_a_student_has_its_own_model_and_the_teachers_data(tmp_path, computed):
     grid = GRID | {"method": "metropolis", "options": {"sweeps": 4}}
     (alone,) = ewnn.run_experiment(grid, tmp_path).itertuples()

@@ -83,6 +83,13 @@ def test_one_wild_label_gets_a_warning(wild, cause):
         GampRie(RELU).fit(data.X, np.append(wild, data.y[1:]))
 
 
+def test_the_predictive_variance_makes_up_for_too_small_a_delta():
+    data = ewnn.generate(RELU.replace(delta=0.3), 16, 2, seed=1)
+    fit = GampRie(RELU.replace(delta=0.01)).fit(data.X, data.y)
+    true = 0.3 + fit.mmse(data.teacher)
+    assert fit.predict_variance(data.X[:1]) == pytest.approx(true, rel=4 * np.sqrt(2 / data.n))
+
+
 def test_the_variance_includes_that_of_the_constant():
     model, excess = ewnn.Model("tanh", 0.5, delta=1e4), []
     for seed in range(30):

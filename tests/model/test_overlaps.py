@@ -73,6 +73,15 @@ def test_a_student_that_holds_each_unit_twice_is_the_teacher():
     assert (found.qw, *found[2:]) == pytest.approx((1, *own[2:]))
 
 
+@pytest.mark.parametrize("function", [lambda z: np.clip(z, 0, 20), np.sin, np.tanh])
+@pytest.mark.parametrize("norm", [3, 30])
+def test_a_row_of_large_norm_against_quadrature(function, norm):
+    sigma, z = ewnn.Activation(function), np.linspace(-9, 9, 400_001)
+    expected = np.trapezoid(function(norm * z) ** 2 * stats.norm.pdf(z), z)
+    a, nothing = ewnn.Network([[norm, norm]], [1], sigma), ewnn.Network([[1, 1]], [0], sigma)
+    assert ewnn.mse(a, nothing) == pytest.approx(expected, rel=1e-6)
+
+
 def test_a_narrow_student_leaves_units_without_a_partner():
     teacher = pair("tanh", "gaussian")[0]
     pairs = ewnn.unit_overlaps(teacher, ewnn.Network(-2 * teacher.W[[3, 1]], [1, 1], "tanh"))

@@ -15,7 +15,7 @@ each_sampler = pytest.mark.parametrize(("run", "model"), [(ewnn.metropolis, BINA
 
 
 @each_sampler
-@pytest.mark.parametrize(("gamma", "k"), [(1, 16), (0.25, 4)])
+@pytest.mark.parametrize(("gamma", "k"), [(1, 16), (0.25, 4), (0.56, 9)])
 def test_the_width_is_the_students(run, model, gamma, k):
     data = ewnn.generate(model, 16, 0.5, seed=0)
     post = run(model.replace(gamma=gamma), data, sweeps=4, chains=2, seed=0)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from ewnn.experiments.learners._record import Learner, Measurement, Table, Work
 from ewnn.model import Data, Model, Network
 from ewnn.model.outputs import mse
 from ewnn.sampling.estimators import by_test
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def from_function(name: str, function: Callable[..., object] | None) -> Learner:
@@ -26,18 +30,25 @@ def from_function(name: str, function: Callable[..., object] | None) -> Learner:
 
 def _prepare(function: Callable[..., object], model: Model, data: Data, seed: int, options: Table) -> Work:
     def work(teacher: Network) -> Measurement:
-        import pandas as pd
-
         untouched = copy.deepcopy(teacher)  # the function may write to the data's own
         result = function(model, data, seed=seed, **options)
         mmse, estimator = _error(result, untouched)
         converged = getattr(result, "converged", getattr(result, "converged_", None))
         columns = {} if converged is None else {"converged": bool(converged)}
-        history = getattr(result, "history", None)
-        trace = history if isinstance(history, pd.DataFrame) else pd.DataFrame({"mmse": [mmse]})
-        return Measurement(mmse, estimator, columns, trace)
+        return Measurement(mmse, estimator, columns, _trace(result, mmse))
 
     return work
+
+
+def _trace(result: object, mmse: float) -> "pd.DataFrame":
+    import pandas as pd
+
+    history = pd.DataFrame(getattr(result, "history", getattr(result, "history_", None)))
+    if history.empty:
+        return pd.DataFrame({"mmse": [mmse]})
+    return history.reset_index(
+        drop=history.index.equals(pd.RangeIndex(len(history))) and not history.index.name
+    )
 
 
 def _error(result: object, teacher: Network) -> tuple[float, str]:

@@ -3,9 +3,11 @@
 from ewnn.experiments.learners._record import Learner, Measurement, Table, Work, options_of
 from ewnn.gamp.estimator import GampRie
 from ewnn.model import Data, Model, Network
+from ewnn.model.data import check_data
 
 
 def _prepare(model: Model, data: Data, seed: int, options: Table) -> Work:
+    check_data(model, data)
     estimator = GampRie(model, **options, seed=seed)
 
     def work(teacher: Network) -> Measurement:
