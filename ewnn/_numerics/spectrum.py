@@ -184,7 +184,7 @@ def splittings(N: Measure) -> np.ndarray:
     return found
 
 
-@_kernel
+@_subroutine
 def _panel(N: Measure, t: float, start: float, end: float, low: float, high: float) -> float:
     """One bulk's share of 1 - mmse_S (if t > 1) or of 1 - mmse_S/t, between the angles `low` and `high`.
 
@@ -218,21 +218,39 @@ def mmse(N: Measure, gamma: float, snr: float) -> float:
         cuts = (0.0, cut, min(10 * cut, edge), edge)
         stretches, copies = [(cuts[i], cuts[i + 1]) for i in range(3) if cuts[i] < edge], 2
 
-    panels = [(*ends, 0.0, math.pi / 2, _panel(N, t, *ends, 0.0, math.pi / 2)) for ends in stretches]
-    size = max(sum(panel[-1] for panel in panels), 1e-5)
-    tolerance = _TOLERANCE * size * min(2 * gamma, 1.0)  # 1 - total can be as small as 2γ
-    total, splits = 0.0, 0
-    while panels:
-        start, end, low, high, whole = panels.pop()
-        middle = (low + high) / 2
-        left = _panel(N, t, start, end, low, middle)
-        right = _panel(N, t, start, end, middle, high)
-        if abs(left + right - whole) > tolerance and splits < _MAX_SPLITS:
-            splits += 1
-            panels += [(start, end, low, middle, left), (start, end, middle, high, right)]
-        else:
-            total += left + right
+    tolerance = _TOLERANCE * min(2 * gamma, 1.0)  # 1 - total can be as small as 2γ
+    total = _integrate(N, t, np.array(stretches), tolerance, np.empty((len(stretches) + _MAX_SPLITS + 1, 5)))
     return (1 - copies * total) * min(t, 1.0)
+
+
+@_kernel
+def _integrate(N: Measure, t: float, stretches: np.ndarray, tolerance: float, stack: np.ndarray) -> float:
+    """The sum of `_panel` over the stretches. A row of the stack holds a panel's arguments, and its value."""
+    size = 0.0
+    for i in range(len(stretches)):
+        size += _push(N, t, stack[i], stretches[i, 0], stretches[i, 1], 0.0, math.pi / 2)
+    total, splits, height = 0.0, 0, len(stretches)
+    while height > 0:
+        top = stack[height - 1]
+        start, end, low, high, whole = top[0], top[1], top[2], top[3], top[4]
+        middle = (low + high) / 2
+        halves = _push(N, t, top, start, end, low, middle) + _push(
+            N, t, stack[height], start, end, middle, high
+        )
+        if abs(halves - whole) > tolerance * _larger(size, 1e-5) and splits < _MAX_SPLITS:
+            splits += 1
+            height += 1
+        else:
+            total += halves
+            height -= 1
+    return total
+
+
+@_subroutine
+def _push(N: Measure, t: float, row: np.ndarray, start: float, end: float, low: float, high: float) -> float:
+    row[0], row[1], row[2], row[3] = start, end, low, high
+    row[4] = _panel(N, t, start, end, low, high)
+    return row[4]
 
 
 @_kernel

@@ -30,24 +30,27 @@ def bare_epoch(data):
 @pytest.mark.parametrize("learn", [ewnn.train, ewnn.find_teacher])
 def test_an_epoch(benchmark, report, monkeypatch, learn):
     data = ewnn.generate(HE23, 150, 3, seed=0)
-    ticks, peaks = [], []
+    ticks, peaks, epochs = [], [], 12
 
-    def tick(_bar):
+    def tick(bar, *_):
+        if bar.total != epochs:  # the bar of the final Metropolis chain
+            return
         ticks.append(time.perf_counter())
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.reset_peak()
 
     monkeypatch.setattr("tqdm.tqdm.update", tick)
-    benchmark.pedantic(learn, (HE23, ewnn.Data(data.X, data.y)), {"epochs": 21})
+    benchmark.pedantic(learn, (HE23, ewnn.Data(data.X, data.y)), {"epochs": epochs})
     epoch, bare = np.quantile(np.diff(ticks), 0.25), bare_epoch(data)
     tracemalloc.start()
-    learn(HE23, ewnn.Data(data.X, data.y), epochs=4)
+    learn(HE23, ewnn.Data(data.X, data.y), epochs=epochs)
     tracemalloc.stop()
+    extra = statistics.median(peaks[-epochs:])
     report(
         f"an epoch of {learn.__name__}, he23, d = 150, alpha = 3: {epoch * 1e3:.0f} ms, {epoch / bare:.2f} "
-        f"times the bare products; {peaks[-2] / 1e6:.1f} MB beside the {data.X.nbytes / 1e6:.1f} MB of X"
+        f"times the bare products; {extra / 1e6:.1f} MB beside the {data.X.nbytes / 1e6:.1f} MB of X"
     )
-    assert epoch < 1.5 * bare and peaks[-2] < data.X.nbytes
+    assert epoch < 1.5 * bare and extra < data.X.nbytes
 
 
 @pytest.mark.parametrize(
