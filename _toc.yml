@@ -29,6 +29,8 @@ parts:
       - file: beyond/classification
       - file: beyond/glass
       - file: beyond/gaussian
+      - file: beyond/descent
+      - file: beyond/search
       - file: beyond/outlook
   - caption: Reference
     chapters:

@@ -24,22 +24,39 @@ class Pull(NamedTuple):
     on_v: Array
 
 
-def pull(table: Array, W: Array, v: Array, X: Array, y: Array, score: Score, *, on_v: bool = False) -> Pull:
-    """How the samples pull on a network whose activation is in `table`. That on v is 0 unless asked for."""
+def pull(
+    table: Array,
+    W: Array,
+    v: Array,
+    X: Array,
+    y: Array,
+    score: Score,
+    *,
+    rows: Array | None = None,
+    on_v: bool = False,
+) -> Pull:
+    """How the samples, or these `rows` of them, pull on a network whose activation is in `table`.
+
+    The pull on v is left at 0 unless it is asked for.
+    """
     k, d = W.shape
     W_in_cells = (W * (CELLS / d**0.5)).astype(np.float32, copy=False)
     readout = (v / k**0.5).astype(np.float32, copy=False)
-    lam = np.empty(len(X), np.float32)
+    lam = np.empty(len(X) if rows is None else rows.size, np.float32)
     sum_W = np.zeros_like(W)
     sum_v = np.zeros_like(v)
     size = max(_BLOCK // (k + d), 256)
-    for start in range(0, len(X), size):
-        rows = slice(start, start + size)
-        x = X[rows].astype(np.float32, copy=False)
+    for start in range(0, lam.size, size):
+        block = slice(start, start + size)
+        if rows is None:
+            x, labels = X[block], y[block]
+        else:
+            x, labels = X.take(rows[block], axis=0), y[rows[block]]
+        x = x.astype(np.float32, copy=False)
         h = W_in_cells @ x.T
         hidden = np.empty_like(h) if on_v else None
-        lam[rows] = activate(table, h, readout, hidden)  # h now holds σ′(h)
-        kappa = score(y[rows], lam[rows]).astype(np.float32, copy=False)
+        lam[block] = activate(table, h, readout, hidden)  # h now holds σ′(h)
+        kappa = score(labels, lam[block]).astype(np.float32, copy=False)
         h *= kappa
         sum_W += h @ x
         if hidden is not None:

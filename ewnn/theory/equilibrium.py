@@ -135,11 +135,12 @@ def _warn_if_data_do_harm(model: Model, contest: Contest, d: int, points: Points
     V = np.append(points.V, others.V)[order]
     I = np.append(information(model, points, alpha), information(model, others, other_alpha))[order]
     harmed = (np.minimum.accumulate(V) * (1 + 1e-6) < V) | (np.maximum.accumulate(I) * (1 - 1e-6) > I)
+    harmed |= model.prior.entropy * (1 + 1e-6) < I  # noise-free labels can make it infinite
     if (asked := order[harmed & (order < alpha.size)]).size:
         warnings.warn(
             f"the correction for d = {d} is out of its range near alpha = {alpha[asked[0]]:.4g}: it lets "
-            "more data raise the error or lower the information. It is a first term in 1/k, and k is "
-            f"{model.gamma * d:g}",
+            "more data raise the error, or gives an impossible information. It is a first term in 1/k, "
+            f"and k is {model.gamma * d:g}",
             stacklevel=3,
         )
 

@@ -113,8 +113,8 @@ class Training:
         self.batches = _checks.integer("batches", self.batches, low=1)
         self._rng = generator(self.seed)
         self._k = width(self.model, self.data, "random")
-        one_batch = self.data.X.nbytes / self.batches
-        _checks.require_memory(one_batch + 64 * self._k * (self.data.d + 256), f"training {self._k:,} units")
+        needed = 40 * self.data.n + 64 * self._k * (self.data.d + 256)
+        _checks.require_memory(needed, f"training {self._k:,} units")
         # Noise-free labels have no gradient, or an infinite one, so their likelihood is blurred a little.
         self._blur = 0.01 * self.model.r_K if self.model.channel.noiseless else 0.0
 
@@ -131,8 +131,9 @@ class Training:
             for epoch in range(1, self.epochs + 1):
                 rate = self.learning_rate * min(1, (1 - (epoch - 1) / self.epochs) / _COOLING)
                 for batch in minibatches(np.arange(data.n), self.batches, self._rng):
-                    x, y = data.X.take(batch, axis=0), data.y[batch]
-                    force = pull(table, W, v, x, y, self._score, on_v=self.train_readout)
+                    force = pull(
+                        table, W, v, data.X, data.y, self._score, rows=batch, on_v=self.train_readout
+                    )
                     lam[batch] = force.lam
                     W += rate * (on_W.direction(force.on_W) - self.weight_decay * W)
                     if self.train_readout:

@@ -55,9 +55,8 @@ class Descent:
         residuals = np.zeros_like(y)
         sum_W = np.zeros_like(self.W)
         for batch in batches:
-            labels = y[batch]
-            lam, force, _ = pull(self._table, self.W, self.v, X.take(batch, axis=0), labels, self._score)
-            residuals[batch] = labels - lam
+            lam, force, _ = pull(self._table, self.W, self.v, X, y, self._score, rows=batch)
+            residuals[batch] = y[batch] - lam
             self._move(force)
             sum_W += self.W
         return residuals, sum_W / len(batches)

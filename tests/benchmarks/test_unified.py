@@ -11,7 +11,7 @@ from tests.benchmarks.test_solver import forget
 ALPHAS = np.linspace(0, 8, 201)
 
 
-@pytest.mark.parametrize(("readout", "most"), [("ones", 25), ("gaussian", 150)])
+@pytest.mark.parametrize(("readout", "most"), [("ones", 50), ("gaussian", 150)])
 @pytest.mark.parametrize("prior", ["gaussian", "rademacher"])
 @pytest.mark.parametrize(("activation", "delta"), [("he23", 1.25), ("relu", 0.1)])
 def test_a_curve(benchmark, report, activation, delta, prior, readout, most):

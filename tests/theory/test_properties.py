@@ -61,10 +61,11 @@ def check_finite_d(model, d):
         s = ewnn.solve(model, ALPHAS, d=d)
     I = s.mutual_information
     assert not s.to_frame().isna().any(axis=None)
-    assert (model.prior.entropy * (1 + 1e-15) >= I).all()
+    assert (model.prior.entropy * (1 + 1e-15) >= I[np.isfinite(I)]).all()
     monotone = (s.mmse[1:] <= s.mmse[:-1] * (1 + 1e-6)).all() and (I[1:] >= I[:-1] * (1 - 1e-6)).all()
-    assert monotone or caught
-    assert not (caught and model.gamma * d > 1e4)
+    bounded = np.isfinite(I).all() or not model.prior.discrete
+    assert (monotone and bounded) or caught
+    assert not (caught and bounded and model.gamma * d > 1e4)
 
 
 def check_slope(model, alpha):

@@ -1,5 +1,7 @@
 """Adam, the gradient that it shares with HMC, and the kernel baseline."""
 
+import signal
+
 import numpy as np
 import pytest
 
@@ -118,3 +120,15 @@ def test_each_runs_in_an_experiment(method, tmp_path, computed):
     (row,) = ewnn.run_experiment(grid, tmp_path).itertuples()
     assert 0 <= row.mmse < 0.5 and row.estimator == "exact"
     assert len(ewnn.load_traces(tmp_path)) == getattr(row, "epochs_run", 1)
+
+
+@short
+@pytest.mark.parametrize("learn", [ewnn.train, ewnn.find_teacher])
+def test_the_bar_counts_epochs_and_ctrl_c_gets_through(learn, capsys, monkeypatch):
+    model = ewnn.Model("he23", 0.5, delta=1.25)
+    data = ewnn.generate(model, 20, 0.5, seed=0)
+    learn(model, data, epochs=3, progress=True)
+    assert "3/3" in capsys.readouterr().err
+    monkeypatch.setattr("tqdm.tqdm.update", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+    with pytest.raises(KeyboardInterrupt):
+        learn(model, data, epochs=10**6)
