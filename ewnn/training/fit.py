@@ -31,6 +31,7 @@ class Fit:
     def __init__(
         self, model: Model, data: Data, networks: list[Network], rows: list[dict[str, float]], converged: bool
     ) -> None:
+        check_model(model)
         self.model, self.data, self.converged = model, data, converged
         self.network = networks[-1]
         self._networks, self._rows = networks, rows
@@ -55,7 +56,6 @@ class Fit:
 
     def mmse(self) -> float:
         """The exact mean-square error of `predict_latent` on new inputs. It needs the teacher."""
-        check_model(self.model)
         if (teacher := self.data.teacher) is None:
             raise ValueError(
                 "these data have no teacher to compare with; try predict(X) on data that you held out"
