@@ -8,6 +8,8 @@ import numpy as np
 from IPython.display import Markdown, display
 from numpy.typing import ArrayLike
 
+import ewnn
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -55,3 +57,22 @@ def table(frame: "pd.DataFrame", spec: str = ".4g") -> Markdown:
 
     rows = [frame.columns, ["---"] * frame.shape[1], *frame.itertuples(index=False)]
     return Markdown("\n".join(map(row, rows)))
+
+
+def diagnostics(data_dir: str | Path, *names: str) -> Markdown:
+    """Return a table of how many runs of each stored set passed their own checks, and of why chains fail.
+
+    The energy is the mean over the runs, and R-hat and the effective sample size (ESS) are medians.
+    """
+    import pandas as pd
+
+    rows = []
+    for name in names:
+        runs = ewnn.load_results(stored(data_dir, name))
+        passed = f"{runs['converged'].sum()} of {len(runs)}" if "converged" in runs else "no check"
+        row = {"stored runs": f"`{name}`", "passed": passed}
+        if "rhat" in runs:
+            energy = f"{runs['energy'].mean():.3f} ± {runs['energy'].sem():.3f}"
+            row |= {"energy": energy, "R-hat": f"{runs['rhat'].median():.2f}", "ESS": f"{runs['ess'].median():.0f}"}
+        rows.append(row)
+    return table(pd.DataFrame(rows).fillna(""))

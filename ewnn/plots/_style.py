@@ -5,8 +5,8 @@ from typing import Any
 import matplotlib as mpl
 from cycler import cycler
 
-#: Okabe and Ito's colour-blind-safe palette, without its faint yellow.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+#: Okabe and Ito's colour-blind-safe palette, without its faint yellow. Its orange is darkened, to show in dark mode.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#A87400", "#56B4E9")
 #: For guides, bounds and unstable solutions.
 GREY = "#777777"
 #: The colour of each phase, wherever a figure shows a single model.
