@@ -113,6 +113,11 @@ class Hunt:
         self.mean[units] = self.descent.W[units] = W
         self.descent.velocity[units] = 0
 
+    def averaged(self) -> Network:
+        """The running mean, with rows as long as binary ones."""
+        W = self.mean / np.sqrt(np.mean(self.mean**2, axis=1, keepdims=True))
+        return Network(W, self.descent.v.copy(), self.model.activation)
+
     def rounded(self) -> Network:
         """The binary network that is nearest to the running mean."""
         return Network(_signs(self.mean), self.descent.v, self.model.activation)

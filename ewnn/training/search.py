@@ -1,7 +1,7 @@
 """Find a binary teacher's hidden units from X and y alone. hunt.py has the hot phase of the search."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,6 +74,7 @@ class Search:
     epochs: int
     without: str
     seed: int | None
+    watch: Callable[[Network], None] | None = None  # gets the running mean of the weights after each epoch
 
     def __post_init__(self) -> None:
         check_model(self.model)
@@ -108,6 +109,8 @@ class Search:
             best, best_lead = hunt.rounded(), -np.inf
             for row, candidate in self._epochs(hunt, referee):
                 history.append(row)
+                if self.watch:
+                    self.watch(hunt.averaged())
                 bar.update()
                 if candidate is not None and (row["lead"] > best_lead or row.get("strays") == 0):
                     best, best_lead = candidate, row["lead"]

@@ -2,6 +2,7 @@
 
 from ewnn.widgets._learning import branches, explorer
 from ewnn.widgets._live import live_explorer, live_simulation
+from ewnn.widgets._race import race
 from ewnn.widgets._theory import hermite, phase_diagram, potential, spectrum
 
 __all__ = [
@@ -12,5 +13,6 @@ __all__ = [
     "live_simulation",
     "phase_diagram",
     "potential",
+    "race",
     "spectrum",
 ]

@@ -1,135 +1,142 @@
-"""Learning curves with a continuous noise slider. learning.js turns the stored branches into curves."""
+"""Learning curves at any width and noise. js/theory.js solves for them in the browser."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import ipywidgets
 import numpy as np
 
 import ewnn
 from ewnn._checks import number
+from ewnn.experiments.learners import LEARNERS
 from ewnn.model.activation import ActivationLike
-from ewnn.plots import GREY, PHASE_COLOURS
+from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
+from ewnn.plots import COLOURS, GREY, PHASE_COLOURS
 from ewnn.plots._curves import phases
-from ewnn.theory import curves
-from ewnn.widgets._figure import LABELS, Controls, Figure, Line, Panel, select, span, tabulate
+from ewnn.theory.equilibrium import caveat
+from ewnn.widgets._figure import Controls, Figure, describe, log_slider, select
+from ewnn.widgets._panels import LABELS, Line, Panel, span
+from ewnn.widgets._tables import tables
 
-ACTIVATIONS = ("relu", "elu", "tanh", "gelu", "he2", "he3", "he23")
-PRIORS = ("rademacher", "ternary", "gaussian")
-READOUTS = ("ones", "rademacher", "uniform", "gaussian")
-GAMMAS = (0.1, 0.25, 0.5, 0.75, 1.0, 2.0)
-DELTAS = (0.01, 10.0)  # the slider's ends
+if TYPE_CHECKING:
+    import pandas as pd
+
+NAMES = {
+    "activation": (*FUNCTIONS, *POLYNOMIALS),
+    "prior": ("rademacher", "ternary", "gaussian"),
+    "readout": ("ones", "rademacher", "uniform", "gaussian"),
+}
 FIELDS = {"V": "mmse", "I": "mutual_information"}
-_LOG_B = (-np.inf, *np.arange(-8, 20, 0.25))
-_LOG_QW_HAT = (-14, *np.arange(-6, 20, 0.1))
-_TOLERANCE = 1.5e-3  # on ln V
-_NEGLIGIBLE = 1e-14  # an error that is shown as 0
+_LARGEST_ALPHA = 1e4  # as in `ewnn.solve`
+_MODEL_KEYS = ["activation", "prior", "readout", "gamma", "delta"]
 
 
 def explorer(
-    *, activation: ActivationLike = "relu", gamma: float = 0.5, delta: float = 0.1, alpha_max: float = 6.0
+    *,
+    activation: ActivationLike = "relu",
+    gamma: float = 0.5,
+    delta: float = 0.1,
+    alpha_max: float = 6.0,
+    runs: "pd.DataFrame | None" = None,
 ) -> Figure:
-    """Show the learning curve for a choice of activation, prior, read-out and width, and any Gaussian noise.
+    """Show the learning curve of any named activation, prior and read-out, at any width and Gaussian noise.
 
-    The controls start at `activation`, which may be your own, `gamma` and `delta`.
+    The controls start at `activation`, which may be your own, `gamma`, `delta` and `alpha_max`. `runs` are
+    results from `ewnn.load_results`, which the reader can show on the curves of their models.
     """
     first = ewnn.Model(activation=activation, gamma=gamma, delta=delta)
-    menus: dict[str, Sequence[object]] = {
-        "activation": list(dict.fromkeys([*map(ewnn.Activation.named, ACTIVATIONS), first.activation])),
-        "prior": [ewnn.Prior.named(name) for name in PRIORS],
-        "readout": [ewnn.Readout.named(name) for name in READOUTS],
-        "gamma": sorted({*GAMMAS, first.gamma}),
-    }
-    return _learning_curves(first, menus, alpha_max)
+    return _learning_curves(first, NAMES, alpha_max, runs)
 
 
 def branches(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
     """Show both branches of a model with Gaussian noise, and its transition, as γ and Δ move."""
     if model.channel.name != "gaussian":
         raise ValueError(f"the channel must be gaussian, not {model.channel.name}; live_explorer takes any")
-    gammas = sorted({0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 1.0, 1.5, 2.0, model.gamma})
-    return _learning_curves(model, {"gamma": gammas}, alpha_max)
+    return _learning_curves(model, dict.fromkeys(NAMES, ()), alpha_max, None)
 
 
-def _learning_curves(first: ewnn.Model, menus: dict[str, Sequence[object]], alpha_max: float) -> Figure:
-    alpha_max = number("alpha_max", alpha_max, low=0.1)
+def _learning_curves(
+    first: ewnn.Model, menus: Mapping[str, Sequence[str]], alpha_max: float, runs: "pd.DataFrame | None"
+) -> Figure:
+    alpha_max = number("alpha_max", alpha_max, low=0.1, high=_LARGEST_ALPHA)
     delta = number("delta", first.delta, low=1e-6)
-    low, high = min(DELTAS[0], delta), max(DELTAS[1], delta)
+    points = [] if runs is None else _points(runs)
+    still = learning_panel(first, alpha_max)
 
-    def frame(*values: object) -> dict[str, object]:
-        model = first.replace(**dict(zip(menus, values, strict=True)))
-        plain = model.replace(readout="ones")  # the read-out's law enters the universal phase alone
-        # Each curve, its phase, and its first nodes: in ln B for q_W = 0, and otherwise in ln q̂_W.
-        paths = [
-            (curves.curve(curves.UniversalCurve, model), "universal", _LOG_B),
-            (curves.curve(curves.UnalignedCurve, plain), "specialisation", _LOG_B),
-            (curves.curve(curves.AlignedCurve, plain), "specialisation", _LOG_QW_HAT),
-        ]
-        stored = [
-            {"phase": phase, "aligned": t is _LOG_QW_HAT} | _branch(path, t, low, alpha_max)
-            for path, phase, t in paths
-        ]
-        return {"gamma": model.gamma, "branches": stored}
-
-    controls = {}
-    for name, options in menus.items():
-        description = {"gamma": "width γ", "readout": "read-out"}.get(name, name)
-        controls[name] = select(description, options, getattr(first, name), slider=name == "gamma")
-    # The slider snaps to its steps, which are fine enough to keep the three digits of a typed value.
-    controls["delta"] = ipywidgets.FloatLogSlider(
-        delta, min=np.log10(low), max=np.log10(high), step=2e-4, description="noise Δ"
-    )
-    data = {
-        "axes": list(menus),
-        "frames": tabulate(frame, list(menus.values())),
-        "alpha_max": alpha_max,
-        "colours": PHASE_COLOURS | {"unstable": GREY},
-        "labels": LABELS,
+    controls, ingredients, own_names = {}, {}, []
+    for key, names in menus.items():
+        own = getattr(first, key)
+        is_named = own.name in NAMES[key] and own == getattr(first.replace(**{key: own.name}), key)
+        name = own.name if is_named else f"your {own.name}"
+        own_names += [] if is_named else [name]
+        ingredients[key] = {each: getattr(first.replace(**{key: each}), key) for each in names} | {name: own}
+        if names:
+            controls[key] = select("read-out" if key == "readout" else key, list(ingredients[key]), name)
+    controls |= {
+        "gamma": log_slider("width γ", first.gamma, 0.05, 10),
+        "delta": log_slider("noise Δ", delta, 1e-3, 100),
+        "alpha_min": ipywidgets.FloatSlider(0, max=alpha_max, step=1e-6, description="least α", readout_format=".3g"),
+        "alpha_max": log_slider("largest α", alpha_max, 0.01, _LARGEST_ALPHA),
+        **view_controls(["linear", "log", "log-log"]),
     }
-    return Figure(controls | view_controls(), data, [learning_panel(first, alpha_max)])
+    if runs is not None:
+        controls["simulations"] = ipywidgets.Checkbox(False, description="show stored simulations", indent=False)
+
+    widths = (min(0.05, first.gamma), max(10, first.gamma))
+    data = {
+        "kind": "learning",
+        "tables": tables(*ingredients.values(), widths, 1.2 * _LARGEST_ALPHA / min(1e-3, delta)),
+        "fixed": {key: next(iter(options)) for key, options in ingredients.items()},
+        "own_names": own_names,
+        "colours": PHASE_COLOURS | {"unstable": GREY, "pins": COLOURS[2:]},
+        "labels": LABELS,
+        "caveat": caveat(first.replace(readout="gaussian"), "paper"),
+        "runs": points,
+        "runs_hint": "" if runs is None else _hint(runs),
+    }
+    figure = Figure(controls, data, [still])
+    # The least α is dragged up to the largest, and may be typed as far as the solver goes.
+    ipywidgets.jsdlink((controls["alpha_max"], "value"), (controls["alpha_min"], "max"))
+    figure.plot.controls = figure.plot.controls | {"alpha_min": describe(controls["alpha_min"]) | {"max": _LARGEST_ALPHA}}
+    return figure
 
 
-@lru_cache(maxsize=512)
-def _branch(
-    path: curves.Curve, nodes: tuple[float, ...], least_noise: float, alpha_max: float
-) -> dict[str, object]:
-    """Return B, V and I - αJ/γ along a curve, which do not depend on Δ, at nodes that serve every Δ."""
-    t = np.array(nodes)
-    deltas = np.geomspace(least_noise, DELTAS[1], 10)[:, None]
-    for _ in range(12):
-        if not (midpoints := _needed_midpoints(path, t, deltas, alpha_max)).size:
-            break
-        t = np.union1d(t, midpoints)
-
-    points = path.at(t)
-    least_alpha = points.B * (least_noise + points.V + _NEGLIGIBLE)
-    wanted = (least_alpha < alpha_max) & path.is_stable(points)
-    with_neighbours = np.convolve(wanted, [1, 1, 1], "same") > 0
-    columns = {"B": points.B, "V": np.where(points.V > _NEGLIGIBLE, points.V, 0), "I0": points.cost}
-    return {name: values[with_neighbours] for name, values in columns.items()}
-
-
-def _needed_midpoints(path: curves.Curve, t: np.ndarray, deltas: np.ndarray, alpha_max: float) -> np.ndarray:
-    """learning.js takes ln V to be linear in α between nodes. Halve the steps where it is not."""
-    fine = np.sort(np.append(t, (t[1:] + t[:-1]) / 2))
-    points = path.at(fine)
-    alpha = np.minimum(points.B, 1e30) * (deltas + points.V)  # a row for each Δ
-    log_V = np.log(points.V + _NEGLIGIBLE)
-    start, middle, end = alpha[:, :-1:2], alpha[:, 1::2], alpha[:, 2::2]
-    share = np.divide(middle - start, end - start, out=np.zeros(start.shape), where=end != start)
-    interpolated = log_V[:-1:2] + share * np.diff(log_V[::2])
-    bends = np.abs(interpolated - log_V[1::2]) > _TOLERANCE
-    leaps = np.abs(end - start) > alpha_max / 4
-    shown = np.minimum(start, end) < alpha_max
-    return fine[1::2][(shown & (bends | leaps)).any(axis=0)]
+def _points(runs: "pd.DataFrame") -> list[dict[str, object]]:
+    """The mean error and its standard error at each α, for each model, method, start and size."""
+    if missing := [column for column in [*_MODEL_KEYS, "method", "d", "alpha", "mmse"] if column not in runs]:
+        raise ValueError(f"runs must be results of ewnn.load_results, but lack the columns {missing}")
+    runs = runs[runs.channel == "gaussian"] if "channel" in runs else runs
+    runs = runs.assign(init=runs.get("init")).dropna(subset="mmse")
+    points: list[dict[str, object]] = []
+    for values, of_model in runs.groupby(_MODEL_KEYS):
+        groups = of_model.groupby(["method", "init", "d"], dropna=False)
+        for i, ((method, init, d), part) in enumerate(groups):
+            errors = part.groupby("alpha").mmse
+            start = {"teacher": " from the teacher", "random": " from a random start"}.get(init, "")
+            line = {
+                "label": f"{LEARNERS[method].label if method in LEARNERS else method}{start}, d = {d}",
+                "x": errors.mean().index.to_numpy(),
+                "y": errors.mean().to_numpy(),
+                "error": errors.sem().fillna(0).to_numpy(),
+                "colour": COLOURS[2 + i % 4],
+            }
+            points.append({"model": dict(zip(_MODEL_KEYS, values, strict=True)), "line": line})
+    return points
 
 
-def view_controls() -> Controls:
+def _hint(runs: "pd.DataFrame") -> str:
+    """Some of the settings that do have runs."""
+    usual = runs[(runs.prior == "rademacher") & (runs.readout == "ones")].groupby(["gamma", "delta"]).activation
+    settings = (f"{', '.join(names.unique())} at γ = {gamma:g}, Δ = {delta:g}" for (gamma, delta), names in usual)
+    return f"With rademacher and ones, try: {'; '.join(settings)}." if usual.ngroups else ""
+
+
+def view_controls(scales: Sequence[str] = ("linear", "log")) -> Controls:
     """Return the menus that choose what a learning curve shows."""
     quantities = [("error", "V"), ("mutual information", "I")]
     return {
         "quantity": ipywidgets.Dropdown(description="show", options=quantities),
-        "scale": select("scale", ["linear", "log"], "linear"),
+        "scale": select("scale", scales, "linear"),
     }
 
 
@@ -144,5 +151,5 @@ def learning_panel(model: ewnn.Model, alpha_max: float, quantity: str = "V", sca
         lines.append(Line(f"{phase}, metastable", alpha[loses], y[loses], colour, "dotted"))
     lines = [curve for curve in lines if np.size(curve.x)]
     bottom, top = span(*(curve.y for curve in lines), log=scale == "log")
-    ylim = (max(bottom, top * 1e-5) if scale == "log" else 0, top)
+    ylim = (bottom if scale == "log" else 0, top)
     return Panel(LABELS["alpha"], LABELS[quantity], (0, alpha_max), ylim, lines, marks, ylog=scale == "log")

@@ -14,8 +14,9 @@ import ewnn
 from ewnn._checks import integer, number
 from ewnn.experiments.learners import LEARNERS, Learner
 from ewnn.plots import COLOURS, GREY
-from ewnn.widgets._figure import Controls, Figure, Line, Panel, pack, select
+from ewnn.widgets._figure import Controls, Figure, log_slider, pack, select, shown
 from ewnn.widgets._learning import learning_panel, view_controls
+from ewnn.widgets._panels import Line, Panel
 
 _ALPHAS = 6  # simulated points on a curve
 
@@ -33,7 +34,8 @@ class _LiveFigure(Figure):
             control.observe(self._follow, "value")
 
     def settings(self) -> dict[str, Any]:
-        return {name: control.value for name, control in self.controls.items()}
+        values = {name: control.value for name, control in self.controls.items()}
+        return {name: shown(value) if isinstance(value, float) else value for name, value in values.items()}
 
     def redraw(self) -> None:
         self.still = []  # if the new settings are refused, the old curves must not pass for theirs
@@ -65,18 +67,14 @@ class _LiveFigure(Figure):
 
 
 def _model_controls(model: ewnn.Model, alpha_max: float) -> Controls:
-    def slider(description: str, value: float, low: float, high: float) -> ipywidgets.FloatLogSlider:
-        low, high = np.log10([min(low, value), max(high, value)])
-        return ipywidgets.FloatLogSlider(
-            value, min=low, max=high, step=0.01, description=description, continuous_update=False
-        )
-
     controls = {
-        "alpha_max": slider("largest α", number("alpha_max", alpha_max, low=1e-3), 0.5, 100),
-        "gamma": slider("width γ", model.gamma, 0.1, 5),
+        "alpha_max": log_slider("largest α", number("alpha_max", alpha_max, low=1e-3), 0.5, 100),
+        "gamma": log_slider("width γ", model.gamma, 0.05, 10),
     }
     if model.delta:  # a user's channel carries its own noise, and a model without noise stays so
-        controls["delta"] = slider("noise Δ", model.delta, 1e-3, 10)
+        controls["delta"] = log_slider("noise Δ", model.delta, 1e-3, 100)
+    for slider in controls.values():
+        slider.continuous_update = False
     return controls
 
 
@@ -92,9 +90,10 @@ def live_explorer(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
 def live_simulation(model: ewnn.Model, *, alpha_max: float = 2.0, d: int = 30, seed: int = 0) -> Figure:
     """Show the theory of any model, with a button that puts a small simulation on it.
 
-    Each press draws new teachers and data at six sample rates, and adds the errors of GAMP-RIE, or of a
-    chain that starts at the teacher: `ewnn.metropolis` for a finite prior, and otherwise `ewnn.hmc`.
-    Each setting keeps its own points. A dashed line is the universal phase at the chosen `d`.
+    Each press draws new teachers and data at six sample rates, and adds the errors of the chosen method:
+    GAMP-RIE, `ewnn.train`, `ewnn.find_teacher` if the model suits it, or a chain that starts at the teacher.
+    The length is in sweeps or epochs. Each setting keeps its own points.
+    A dashed line is the universal phase at the chosen `d`.
     """
     d = integer("d", d, low=4)
     rng = np.random.default_rng(integer("seed", seed))
@@ -117,10 +116,17 @@ def live_simulation(model: ewnn.Model, *, alpha_max: float = 2.0, d: int = 30, s
 
     def simulate(alpha_max: float, method: str, d: int, sweeps: int, **changes: float) -> None:
         now = model.replace(**changes)
+        refusals = []
         for alpha in alpha_max * (np.arange(_ALPHAS) + 0.5) / _ALPHAS:
-            error = _error(learners[method], now, alpha, d, sweeps, rng)
+            try:
+                error = _error(learners[method], now, alpha, d, sweeps, rng)
+            except ValueError as refusal:  # there may be too few samples at this rate, and enough at the next
+                refusals.append(refusal)
+                continue
             measured[now, method, d, sweeps].append((alpha, error))
             figure.redraw()
+        if refusals:
+            raise refusals[0]
 
     def press(button: ipywidgets.Button) -> None:
         button.disabled = True  # or impatient clicks would queue up
@@ -133,10 +139,10 @@ def live_simulation(model: ewnn.Model, *, alpha_max: float = 2.0, d: int = 30, s
     controls = _model_controls(model, alpha_max) | {
         "method": select("method", list(learners), LEARNERS["gamp"].label),
         "d": select("dimension d", sorted({20, 30, 40, 60, 80, d}), d),
-        "sweeps": select("sweeps", [30, 100, 300, 1000], 100),
+        "sweeps": select("length", [30, 100, 300, 1000], 100),
     }
     figure = _LiveFigure(controls, draw)
-    button = ipywidgets.Button(description="Simulate", button_style="primary")
+    button = ipywidgets.Button(description="Simulate", button_style="primary").add_class("ewnn-once")
     button.on_click(press)
     figure.children = (*figure.children[:-1], button, figure.status)
     return figure

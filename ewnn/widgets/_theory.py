@@ -14,7 +14,8 @@ from ewnn.model.activation import ActivationLike
 from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
 from ewnn.model.laws import LawLike
 from ewnn.plots import COLOURS, GREY, PHASE_COLOURS
-from ewnn.widgets._figure import LABELS, Figure, Line, Panel, select, span
+from ewnn.widgets._figure import Figure, select, shown
+from ewnn.widgets._panels import LABELS, Line, Panel, span
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,7 +72,7 @@ def spectrum(readout: LawLike = "ones") -> Figure:
         x, density = on_bulks(lambda bulk, _: bulk), on_bulks(denoising.density)
         xlim = span(x[density > 1e-4], [-2, 4])
         shrunk = Line("estimate", x, on_bulks(denoising.shrink), RED)
-        unchanged = Line("no denoising", xlim, xlim, GREY, "dotted")
+        unchanged = Line("no denoising", x, x, GREY, "dotted")
         xlabel = "eigenvalue ζ of R"
         return [
             Panel(xlabel, "density ρ(ζ)", xlim, (0, span(density)[1]), [Line("ρ", x, density, BLUE)]),
@@ -87,7 +88,7 @@ def spectrum(readout: LawLike = "ones") -> Figure:
 
 def potential(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
     """Show the information (100) against q_W as α moves, with its extrema and the universal level."""
-    alphas = (number("alpha_max", alpha_max, low=1e-3) * np.arange(1, 81) / 80).tolist()
+    alphas = [shown(alpha) for alpha in number("alpha_max", alpha_max, low=1e-3) * np.arange(1, 81) / 80]
     qw = np.sin(np.linspace(0, np.pi / 2, 151)[:-1])  # crowded toward 1, where the specialised minimum sits
 
     def frame(alpha: float) -> list[Panel]:
@@ -96,7 +97,7 @@ def potential(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
         found = [s for s in ewnn.fixed_points(model, alpha) if s.phase == "specialisation"]
         curves = [
             Line("specialisation potential", qw, information, PHASE_COLOURS["specialisation"]),
-            Line("universal phase", [0, 1], [level, level], PHASE_COLOURS["universal"], "dashed"),
+            Line("universal phase", qw, np.full(qw.size, level), PHASE_COLOURS["universal"], "dashed"),
         ]
         for label, stable, colour in (("minimum", True, GREEN), ("maximum", False, GREY)):
             if points := [(s.qw, s.mutual_information) for s in found if s.stable == stable]:
@@ -136,7 +137,7 @@ def phase_diagram(table: "pd.DataFrame") -> Figure:
     ) -> Panel:
         columns = zip(lines.values(), np.array(values, dtype=float).T, strict=True)
         curves = [Line(name, x, y, colour, style) for (name, colour, style), y in columns]
-        marks = [(f"{label[-1]} = {here:.3g}", here)]
+        marks = [(f"{label[-1]} = {here:g}", here)]
         return Panel(label, LABELS["alpha"], span(x, log=True), ylim, curves, marks, xlog=True, ylog=True)
 
     def frame(activation: str, prior: str, gamma: float, delta: float) -> list[Panel]:
@@ -151,4 +152,5 @@ def phase_diagram(table: "pd.DataFrame") -> Figure:
     controls = {key: select(key, axes[key], axes[key][0]) for key in ("activation", "prior")}
     for key, label in (("gamma", "width γ"), ("delta", "noise Δ")):
         controls[key] = select(label, axes[key], axes[key][len(axes[key]) // 2], slider=True)
-    return Figure.of_frames(controls, frame)
+    why = "There is no transition here, at any width or noise of the table: the student never specialises."
+    return Figure.of_frames(controls, frame, if_empty=why)

@@ -13,13 +13,13 @@ from playwright.sync_api import sync_playwright
 from book.tools import BUILD, ROOT
 from book.tools.browser import find
 
-DESKTOP = {"width": 1400, "height": 1000}
+DESKTOP = {"width": 1280, "height": 1000}
 # MathJax has finished, and so has each widget.
 READY = """async () => {
     await window.MathJax?.startup?.promise;
     await document.fonts.ready;
 }"""
-DRAWN = """() => document.querySelectorAll('.ewnn-plot:has(svg)').length
+DRAWN = """() => document.querySelectorAll('.ewnn-plot:has(svg), .ewnn-plot:empty + .ewnn-notes:has(p)').length
     == document.querySelectorAll('script[type="application/vnd.jupyter.widget-view+json"]').length"""
 
 
@@ -71,7 +71,9 @@ def site_url(site):
 def browser():
     with sync_playwright() as playwright:
         need(path := find(playwright), "run `make browser` to install Chromium")
-        window = playwright.chromium.launch(executable_path=path).new_context(viewport=DESKTOP)
+        window = playwright.chromium.launch(executable_path=path).new_context(
+            viewport=DESKTOP, has_touch=True, permissions=["clipboard-read", "clipboard-write"]
+        )
         window.new_page()  # keeps the window open: a new one costs seconds, and a new tab does not
         yield window
 
@@ -92,8 +94,8 @@ def visit(browser, site, site_url):
     tab.on("pageerror", lambda error: problems.append(error.stack or error.message))
     tab.on("console", lambda line: line.type == "error" and problems.append(f"{line.text} {line.location}"))
 
-    def open_page(path):
-        tab.goto(f"{site_url}{path}.html")
+    def open_page(path, ending=""):
+        tab.goto(f"{site_url}{path}.html{ending}")
         tab.evaluate(READY)
         tab.wait_for_function(DRAWN)
         return tab

@@ -1,141 +1,272 @@
-"""The widgets on the static site: real controls, moved in a real browser, against the package."""
+"""The widgets on the static site: typed into, dragged and tapped in a real browser, against the package."""
 
+import io
 import re
+from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 import ewnn
+from book.tools import ROOT
 from book.tools.chapters import pages
+from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
 
 WITH_WIDGETS = [
     page.path for page in pages() if page.is_chapter and "widgets." in page.source.read_text(encoding="utf-8")
 ]
 DRAWING = "figure => [...figure.querySelectorAll('.ewnn-area path')].map(p => p.getAttribute('d')).join()"
+TIP = "figure => [...figure.querySelector('.ewnn-tip').children].map(row => row.textContent.split(': '))"
 POINT = """([figure, share]) => {
     const svg = figure.querySelector('.ewnn-panel > svg'), area = svg.querySelector('.ewnn-area');
     const left = svg.getBoundingClientRect().left + area.x.baseVal.value;
-    const clientX = left + share * area.width.baseVal.value;
-    svg.dispatchEvent(new PointerEvent('pointermove', {clientX}));
-    return [...figure.querySelector('.ewnn-tip').children].map(row => row.textContent.split(': '));
+    svg.dispatchEvent(new PointerEvent('pointermove', {clientX: left + share * area.width.baseVal.value}));
 }"""
+TANH = "?activation=tanh&prior=rademacher&readout=ones&gamma=0.3&delta=0.05&alpha_max=12"
 
 
 class Widget:
-    def __init__(self, tab):
-        self.tab, self.figure = tab, tab.locator("figure:has(.ewnn-plot)").first
-        self.handle = self.figure.element_handle()
+    def __init__(self, tab, number=0):
+        self.tab, self.figure = tab, tab.locator("figure:has(.ewnn-plot)").nth(number)
+        self.legend, self.notes = self.figure.locator(".ewnn-legend").first, self.figure.locator(".ewnn-notes")
 
-    def control(self, label):
-        return self.figure.locator(f".ewnn-controls > :has(label:text-is('{label}'))")
+    def control(self, name):
+        return self.figure.locator(f".ewnn-is-{name}")
 
-    def set(self, settings):
-        for label, value in settings.items():
-            control = self.control(label)
-            if control.locator("select").count():
-                control.locator("select").select_option(label=value)
-            elif label == "noise Δ":
-                control.locator(".widget-readout").fill(str(value))
-                control.locator(".widget-readout").press("Enter")
+    def readout(self, name):
+        return self.control(name).locator(".widget-readout")
+
+    def set(self, **settings):
+        for name, value in settings.items():
+            if (menu := self.control(name).locator("select")).count():
+                menu.select_option(label=value)
             else:
-                control.locator(".noUi-handle").press("Home")
-                for _ in range(100):
-                    if float(control.locator(".widget-readout").text_content()) == value:
-                        break
-                    control.locator(".noUi-handle").press("ArrowRight")
+                self.readout(name).fill(str(value))
+                self.readout(name).press("Enter")
+
+    def press(self, label):
+        self.figure.get_by_role("button", name=label).click()
 
     def read(self, share):
         """The x and the labelled values that appear under a pointer this far along the axis."""
-        (_, x), *rows = self.tab.evaluate(POINT, [self.handle, share])
-        return float(x), {label: float(value) for label, value in rows}
+        self.tab.evaluate(POINT, [self.figure.element_handle(), share])
+        (_, x), *rows = self.figure.evaluate(TIP)
+        return float(x), {label: 0 if "below" in value else float(value) for label, value in rows}
+
+    def download(self, label):
+        with self.tab.expect_download() as download:
+            self.press(label)
+        return download.value.path().read_text(encoding="utf-8-sig")
 
 
-def test_all_six_widgets_are_in_the_book():
+def test_every_static_widget_is_in_the_book():
     text = "\n".join(page.source.read_text(encoding="utf-8") for page in pages() if page.path in WITH_WIDGETS)
     used = set(re.findall(r"widgets\.(\w+)\(", text))
-    assert used >= {"explorer", "hermite", "spectrum", "potential", "branches", "phase_diagram"}
+    assert used >= {"explorer", "hermite", "spectrum", "potential", "branches", "phase_diagram", "race"}
 
 
 @pytest.mark.parametrize("path", WITH_WIDGETS)
-def test_each_control_changes_the_curves(visit, path):
+def test_each_control_has_a_name_and_changes_the_curves(visit, path):
     tab = visit(path)
     for figure in tab.locator("figure:has(.ewnn-plot)").all():
-        controls = figure.locator(".ewnn-controls > *").all()
+        controls = figure.locator(".ewnn-controls > :not(.widget-checkbox)").all()
         assert controls
         for control in controls:
-            before = figure.evaluate(DRAWING)
-            if (menu := control.locator("select")).count():
+            before, label = figure.evaluate(DRAWING), control.locator("label").text_content()
+            if (menu := control.get_by_role("combobox", name=label)).count():
                 menu.select_option(index=menu.evaluate("menu => (menu.selectedIndex + 1) % menu.length"))
             else:
-                control.locator(".noUi-base").click(position={"x": 3, "y": 2})
+                handle = control.get_by_role("slider", name=label)
+                for _ in range(2):
+                    handle.press("ArrowRight")
+                shown = float(control.get_by_role("textbox", name=label).text_content())
+                assert float(handle.get_attribute("aria-valuetext")) == shown
             tab.wait_for_function(
                 f"([figure, before]) => ({DRAWING})(figure) != before", arg=[figure.element_handle(), before]
             )
             assert "NaN" not in figure.evaluate(DRAWING)
+            assert figure.locator(".ewnn-y").count() >= 3
 
 
 def check_learning_curve(widget, model, field):
     alpha_sp = ewnn.transition(model)
-    for share in (0.01, 0.07, 0.18, 0.33, 0.52, 0.74, 0.99):
+    for share in (0.01, 0.18, 0.52, 0.99):
         alpha, shown = widget.read(share)
         (winner,) = [label for label in shown if "equilibrium" in label]
-        assert winner.startswith(ewnn.solve(model, alpha).phase) or alpha == pytest.approx(alpha_sp, rel=0.01)
+        tie = model.activation.name == "linear" or alpha == pytest.approx(alpha_sp, rel=0.01)
+        assert winner.startswith(ewnn.solve(model, alpha).phase) or tie
         for label, value in shown.items():
             exact = getattr(ewnn.solve(model, alpha, phase=label.split()[0]), field)
-            assert value == pytest.approx(exact, rel=0.01, abs=1e-9), (model, alpha, label)
-    found = re.search(r"αsp (=|beyond) ([\d.]+)", widget.figure.locator(".ewnn-legend").inner_text())
-    assert (
-        float(found[2]) == pytest.approx(alpha_sp, rel=0.01)
-        if found[1] == "="
-        else float(found[2]) < alpha_sp
-    )
+            assert value == pytest.approx(exact, rel=0.01, abs=1e-12), (model, alpha, label)
+    found = re.search(r"αsp = ([\d.e+-]+)", widget.legend.inner_text())
+    assert float(found[1]) == pytest.approx(alpha_sp, rel=0.01) if found else alpha_sp > 1e4, model
 
 
-def test_the_explorer_agrees_with_the_solver(visit):
+def three_digits(rng, low, high):
+    return float(f"{np.exp(rng.uniform(np.log(low), np.log(high))):.3g}")
+
+
+def test_the_explorer_agrees_with_the_solver_off_every_grid(visit):
     widget = Widget(visit("index"))
     rng = np.random.default_rng(0)
-    menus = {
-        label: widget.control(label).locator("option").all_inner_texts()
-        for label in ("activation", "prior", "read-out")
-    }
-    for turn in range(2 * len(menus["activation"])):
-        activation = menus["activation"][turn // 2]
-        prior, readout = (str(rng.choice(menus[label])) for label in ("prior", "read-out"))
-        gamma, delta = rng.choice([0.25, 0.5, 1, 2]), float(f"{10 ** rng.uniform(-2, 0.5):.3g}")
-        show, field = [("error", "mmse"), ("mutual information", "mutual_information")][turn % 2]
-        widget.set({"activation": activation, "prior": prior, "read-out": readout, "show": show})
-        widget.set({"width γ": gamma, "noise Δ": delta})
-        model = ewnn.Model(activation=activation, gamma=gamma, delta=delta, prior=prior, readout=readout)
+    menus = {name: widget.control(name).locator("option").all_inner_texts() for name in ("prior", "readout")}
+    for turn, activation in enumerate(2 * [*FUNCTIONS, *POLYNOMIALS]):
+        setting = {name: str(rng.choice(options)) for name, options in menus.items()}
+        setting |= {"gamma": three_digits(rng, 0.05, 10), "delta": three_digits(rng, 1e-3, 100)}
+        model = ewnn.Model(activation, **setting)
+        alpha_max = three_digits(rng, 1, 3) * min(ewnn.transition(model), 3000)
+        show, field = [("error", "mmse"), ("mutual information", "mutual_information")][turn % 3 == 2]
+        scale = str(rng.choice(["linear", "log", "log-log"]))
+        widget.set(activation=activation, **setting, alpha_max=f"{alpha_max:.3g}", quantity=show, scale=scale)
         check_learning_curve(widget, model, field)
+        assert ("unequal size" in widget.notes.inner_text()) == (not model.readout.has_one_size)
+        assert widget.figure.locator(".ewnn-y").count() >= 3
 
 
-def test_the_explorer_has_axes_and_follows_the_mouse(visit):
+def test_a_typed_value_is_used_or_refused_aloud(visit):
     widget = Widget(visit("index"))
-    widget.set({"scale": "log"})
-    texts = widget.figure.locator("svg text").all_text_contents()
-    assert {"sample rate α", "error V", "0.001", "0.01"} <= set(texts)
-    assert not widget.figure.locator(".ewnn-tip").is_visible()
-    widget.figure.locator(".ewnn-panel > svg").hover()
-    assert "specialisation (equilibrium)" in widget.figure.locator(".ewnn-tip").inner_text()
+    widget.set(activation="tanh", gamma="0.3", delta="0,05")
+    expect(widget.legend).to_contain_text("αsp = 0.915")
+    for wrong in ("20", "abc", "1,000", ""):
+        widget.set(gamma=wrong)
+        expect(widget.notes).to_contain_text("width γ must be a number from 0.05 to 10")
+        assert float(widget.readout("gamma").text_content()) == 0.3
+        expect(widget.legend).to_contain_text("αsp = 0.915")
+    widget.set(alpha_max=200, alpha_min=150)
+    assert widget.read(0.5)[0] == 175
+
+
+def test_a_stepped_slider_refuses_what_it_has_not_stored(visit):
+    widget = Widget(visit("theory/denoising"))
+    widget.set(gamma=2, snr=1)
+    x, shown = widget.read(0.5)
+    assert shown["ρ"] == pytest.approx(ewnn.MatrixDenoising(2).density(x, 1), rel=0.005)
+    widget.set(gamma=0.3)
+    expect(widget.notes).to_contain_text("must be one of 0.1, 0.2, 0.35")
+    assert widget.readout("gamma").text_content() == "2"
+
+
+def test_the_curve_follows_a_drag_before_the_button_is_released(visit):
+    widget = Widget(visit("index"))
+    widget.control("gamma").locator(".noUi-handle").hover()
+    widget.tab.mouse.down()
+    box = widget.control("gamma").locator(".noUi-base").bounding_box()
+    widget.tab.mouse.move(box["x"] + 0.3 * box["width"], box["y"], steps=3)
+    gamma = float(widget.readout("gamma").text_content())
+    assert gamma < 0.4
+    check_learning_curve(widget, ewnn.Model("relu", gamma, delta=0.1), "mmse")
+    widget.tab.mouse.up()
+
+
+def test_values_stay_after_a_tap_and_follow_the_keys(visit):
+    widget = Widget(visit("index"))
+    plot, tip = widget.figure.get_by_role("application"), widget.figure.locator(".ewnn-tip")
+    expect(tip).to_be_hidden()
+    plot.tap()
+    expect(tip).to_be_visible()
+    expect(tip).to_contain_text("specialisation (equilibrium)")
+    for key in ("Home", "ArrowRight"):
+        plot.press(key)
+    expect(tip).to_contain_text("universal (equilibrium)")
+
+
+def test_a_link_a_reload_and_back_restore_the_setting(visit):
+    widget = Widget(tab := visit("index", TANH))
+    expect(widget.legend).to_contain_text("αsp = 0.915")
+    assert float(widget.readout("alpha_max").text_content()) == 12
+    widget.press("Pin this curve")
+    widget.set(activation="relu")
+    tab.wait_for_url(re.compile(r"activation=relu.*pin=tanh"))
+    tab.reload()
+    expect(widget.legend).to_contain_text("pinned 1 (tanh, rademacher, ones, γ = 0.3, Δ = 0.05): αsp = 0.915")
+    assert widget.control("activation").locator("select").input_value() == "relu"
+    while "pin=" in tab.url:
+        tab.go_back()
+    expect(widget.legend).not_to_contain_text("pinned")
+    expect(widget.legend).to_contain_text("αsp = 0.915")
+
+
+def test_a_bad_value_in_the_address_is_text_and_gets_a_message(visit):
+    widget = Widget(visit("index", "?activation=<img src=x>&gamma=-1&delta=0.2&pin=relu,__proto__"))
+    for message in ("not “<img src=x>”", "width γ must be a number", "not “__proto__”"):
+        expect(widget.notes).to_contain_text(message)
+    assert widget.notes.locator("img").count() == 0
+    check_learning_curve(widget, ewnn.Model("relu", 0.5, delta=0.2), "mmse")
+
+
+def test_what_is_shown_can_be_saved_and_computed_again(visit, monkeypatch, capsys):
+    widget = Widget(visit("index", f"{TANH}&pin=relu,rademacher,ones,0.5,0.1"))
+    table = pd.read_csv(io.StringIO(widget.download("Save CSV")))
+    for curve, model in [
+        ("specialisation", ewnn.Model("tanh", 0.3, delta=0.05)),
+        ("equilibrium", ewnn.Model("relu", 0.5, delta=0.1)),
+    ]:
+        rows = table[(table.curve == curve) & (table.alpha > 2)]
+        assert len(rows) > 100
+        exact = ewnn.solve(model, rows.alpha.to_numpy()).mmse
+        assert rows["error V"].to_numpy() == pytest.approx(exact, rel=1e-3, abs=1e-12)
+
+    drawing = ElementTree.fromstring(widget.download("Save SVG"))
+    assert "pinned 1 (relu" in "".join(drawing.itertext())
+
+    widget.press("Copy the Python")
+    expect(widget.notes).to_contain_text("on the clipboard")
+    monkeypatch.setattr("matplotlib.pyplot.show", lambda: None)
+    exec(widget.tab.evaluate("navigator.clipboard.readText()"), {})
+    assert re.findall(r"= (\d\.\d\d)", capsys.readouterr().out) == ["0.91", "1.74"]
+
+
+def test_stored_runs_appear_for_their_own_setting_alone(visit):
+    widget = Widget(visit("index"))
+    widget.control("simulations").locator("input").check()
+    table = pd.read_csv(io.StringIO(widget.download("Save CSV"))).query("curve == 'GAMP-RIE, d = 150'")
+    runs = ewnn.load_results(ROOT / "book/data/figure1_gamp").query("activation == 'relu'")
+    assert table["error V"].to_numpy() == pytest.approx(runs.groupby("alpha").mmse.mean().to_numpy(), rel=1e-3)
+    widget.set(gamma=0.6)
+    expect(widget.notes).to_contain_text("No runs are stored")
+    expect(widget.legend).not_to_contain_text("GAMP-RIE")
+
+
+def test_the_race_plays_from_noise_to_a_diagonal(visit):
+    widget = Widget(visit("index"), 1)
+
+    def diagonal(student):
+        label = widget.figure.get_by_role("img", name=student).get_attribute("aria-label")
+        return float(label.split()[-1])
+
+    assert diagonal("the search") < 0.5
+    widget.set(progress=90)
+    widget.press("Play")
+    expect(widget.readout("progress")).to_have_text("100")
+    assert diagonal("the search") == 1 and diagonal("Metropolis") < 0.7
+    _, errors = widget.read(1)
+    assert errors["the search"] < 0.05 * errors["universal"] < errors["Metropolis"]
+    widget.set(alpha="1.5")
+    assert diagonal("the search") < 0.7
 
 
 def test_the_branches_agree_with_the_solver(visit):
     (chapter,) = pages(["transition"])
     widget = Widget(visit(chapter.path))
-    widget.set({"width γ": 0.3, "noise Δ": 0.4})
-    check_learning_curve(widget, ewnn.Model(chapter.parameters["activation"], gamma=0.3, delta=0.4), "mmse")
+    widget.set(gamma=0.33, delta=0.4)
+    check_learning_curve(widget, ewnn.Model(chapter.parameters["activation"], gamma=0.33, delta=0.4), "mmse")
 
 
 def test_the_hermite_widget_shows_the_chosen_sum(visit):
     widget = Widget(visit("problem/activations"))
-    widget.set({"activation": "abs", "order L": 2})
+    widget.set(activation="abs", order=2)
     z, shown = widget.read(0.8)
-    assert shown["σ"] == pytest.approx(abs(z), rel=0.01)
-    assert shown["Hermite sum to order L"] == pytest.approx((1 + z**2) / np.sqrt(2 * np.pi), rel=0.01)
+    assert shown["σ"] == pytest.approx(abs(z), rel=0.005)
+    assert shown["Hermite sum to order L"] == pytest.approx((1 + z**2) / np.sqrt(2 * np.pi), rel=0.005)
 
 
-def test_the_spectrum_widget_shows_the_chosen_density(visit):
-    widget = Widget(visit("theory/denoising"))
-    widget.set({"width γ": 2, "signal/noise": 1})
-    x, shown = widget.read(0.5)
-    assert shown["ρ"] == pytest.approx(ewnn.MatrixDenoising(2).density(x, 1), rel=0.01)
+def test_the_phase_diagram_gives_only_values_that_were_computed_and_says_why_it_is_empty(visit):
+    widget = Widget(visit("beyond/diagrams"))
+    widget.set(activation="he2", delta=0.3)
+    gamma, shown = widget.read(0.86)
+    exact = ewnn.transition(ewnn.Model("he2", gamma, delta=0.3))
+    assert shown["transition αsp"] == pytest.approx(exact, rel=0.005)
+    widget.set(prior="gaussian")
+    expect(widget.notes).to_contain_text("never specialises")

@@ -146,3 +146,45 @@ def test_an_interrupted_simulation_keeps_its_points(monkeypatch):
     button(figure).click()
     assert curve(frames(figure)[0], "GAMP-RIE")[0].size == 3
     assert figure.status.value == "Interrupted." and not button(figure).disabled
+
+
+@pytest.mark.parametrize("method", ["Adam", "find_teacher"])
+def test_the_live_simulation_runs_the_trainers(method):
+    figure = widgets.live_simulation(MODEL, alpha_max=2, d=20)
+    figure.controls["method"].value, figure.controls["sweeps"].value = method, 30
+    button(figure).click()
+    alpha, error = curve(frames(figure)[0], method)
+    # The least rate has too few samples for the search, which must not cost it the other five.
+    assert alpha.size == (6 if method == "Adam" else 5) and (error > 0).all()
+    assert ("at least 100 samples" in figure.status.value) == (method == "find_teacher")
+
+
+def test_the_search_is_offered_only_for_a_model_that_it_takes():
+    offered = dict(widgets.live_simulation(MODEL.replace(prior="gaussian")).controls["method"].options)
+    assert set(offered) == {"GAMP-RIE", "HMC", "Adam"}
+
+
+def test_a_log_axis_stays_with_its_curve_when_the_error_underflows():
+    figure = widgets.live_explorer(ewnn.Model("relu", 0.5, delta=0.001))
+    figure.controls["scale"].value = "log"
+    bottom, top = frames(figure)[0]["ylim"]
+    assert 1e-8 < bottom < 0.09 < top < 1
+
+
+def test_a_live_slider_uses_the_digits_that_it_shows():
+    figure = widgets.live_explorer(MODEL)
+    figure.controls["gamma"].value = 0.70049
+    alpha, error = curve(frames(figure)[0], "universal")
+    assert error == pytest.approx(ewnn.solve(MODEL.replace(gamma=0.7), alpha, phase="universal").mmse, rel=2e-5)
+
+
+def test_the_race_refuses_what_the_search_does():
+    with pytest.raises(ValueError, match="binary weights"):
+        widgets.race(MODEL.replace(prior="gaussian"), d=20)
+    with pytest.raises(ValueError, match="at least one"):
+        widgets.race(MODEL, alphas=[])
+
+
+def test_the_explorer_refuses_runs_that_are_not_results():
+    with pytest.raises(ValueError, match="lack the columns.*mmse"):
+        widgets.explorer(runs=pd.DataFrame({"alpha": [1.0]}))

@@ -12,4 +12,5 @@ LEARNER = Learner(
     defaults=options_of(train),
     columns=_trainers.COLUMNS,
     floats_per_sample=lambda k, d: d,
+    live_options=lambda model, length: {"epochs": length},
 )

@@ -1,0 +1,110 @@
+"""A recorded race to the teacher, between `ewnn.find_teacher` and Metropolis. js/race.js plays it."""
+
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import ipywidgets
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+import ewnn
+from ewnn._checks import integer, number
+from ewnn.model.outputs import cosines
+from ewnn.plots import COLOURS, GREY
+from ewnn.sampling.estimators import by_test
+from ewnn.training.epochs import FOUND
+from ewnn.training.search import Search
+from ewnn.widgets._figure import Figure, select
+from ewnn.widgets._panels import LABELS, Line, Matrix, Panel, span
+
+_FRAMES = 51
+_SEARCH, _CHAIN = "the search", "Metropolis"
+
+
+class Run(NamedTuple):
+    """Both students on one data set: each one's overlaps with the teacher at these epochs, and their errors."""
+
+    epochs: list[int]
+    overlaps: dict[str, list[np.ndarray]]
+    errors: Panel
+    outcome: str
+
+
+def race(
+    model: ewnn.Model, *, alphas: Sequence[float] = (1.5, 2, 3), d: int = 70, epochs: int = 200, seed: int = 0
+) -> Figure:
+    """Play a run of `ewnn.find_teacher`, beside Metropolis from a random start on the same data.
+
+    The search is shown by the running mean of its real weights, and last by its result. Both run now, at each of `alphas`, for at most `epochs`. The chain makes one sweep for each epoch.
+    """
+    rates = sorted({number("alphas", alpha, low=0) for alpha in alphas})
+    if not rates:
+        raise ValueError("alphas must hold at least one sample rate")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ewnn.ConvergenceWarning)  # the widget shows and says who failed
+        runs = {f"{alpha:g}": _run(model, alpha, d, epochs, integer("seed", seed)) for alpha in rates}
+
+    stored = {
+        name: {
+            "epochs": run.epochs,
+            "matrices": {title: list(map(_letters, frames)) for title, frames in run.overlaps.items()},
+            "panel": run.errors,
+            "outcome": run.outcome,
+        }
+        for name, run in runs.items()
+    }
+    controls = {
+        "alpha": select("α", list(runs), list(runs)[-1]),
+        "progress": ipywidgets.IntSlider(0, description="time, %"),
+    }
+    last = runs[controls["alpha"].value]
+    still: list[Panel | Matrix] = [Matrix(title, frames[-1]) for title, frames in last.overlaps.items()]
+    data = {"kind": "race", "runs": stored, "size": model.sizes(d, 0)[0]}
+    return Figure(controls, data, [*still, last.errors])
+
+
+def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int) -> Run:
+    data = ewnn.generate(model, d, alpha, seed=seed)
+    teacher, blind = data.teacher, ewnn.Data(data.X, data.y)
+    assert teacher is not None
+    searched: list[ewnn.Network] = []
+    fit = Search(model, blind, budget, "nothing", seed, watch=searched.append).run(progress=False)
+    searched.append(fit.network)  # rounded and polished
+    epochs = np.unique(np.linspace(1, len(searched), _FRAMES).round().astype(int))
+
+    sampled: list[ewnn.Network] = []
+    for sweeps, own_seed in zip(np.diff(epochs, prepend=0), range(seed, seed + _FRAMES), strict=False):
+        start = sampled[-1] if sampled else "random"
+        sampled += ewnn.metropolis(model, blind, sweeps=sweeps, init=start, seed=own_seed, progress=False).networks
+    students = {_SEARCH: [searched[epoch - 1] for epoch in epochs], _CHAIN: sampled}
+
+    rounded = [ewnn.Network(np.where(each.W < 0, -1, 1), each.v, each.activation) for each in students[_SEARCH]]
+    errors = []
+    for (title, networks), colour in zip((students | {"the search, rounded": rounded}).items(), COLOURS, strict=False):
+        values = [ewnn.mse(teacher, each) for each in networks]
+        if title != _CHAIN:  # the search ends by averaging over a few samples
+            values[-1] = by_test(teacher, fit.predict_latent)
+        errors.append(Line(title, epochs, values, colour))
+    levels = [
+        Line(label, epochs, np.full(epochs.size, ewnn.solve(model, alpha, phase=phase).mmse), GREY, style)
+        for label, phase, style in [("universal", "universal", "dashed"), ("optimal", "equilibrium", "dotted")]
+    ]
+    ylim = span(*(line.y for line in [*errors, *levels]), log=True)
+    panel = Panel("epoch", LABELS["V"], (0, int(epochs[-1])), ylim, [*errors, *levels], ylog=True)
+    found = int((np.abs(cosines(teacher, fit.network)).max(axis=1) > FOUND).sum())
+    outcome = f"After {len(fit.history)} epochs the search has {found} of the {len(teacher.v)} units."
+    overlaps = {title: _overlaps(teacher, networks) for title, networks in students.items()}
+    return Run(epochs.tolist(), overlaps, panel, outcome)
+
+
+def _overlaps(teacher: ewnn.Network, students: list[ewnn.Network]) -> list[np.ndarray]:
+    """The sizes of the overlaps, with the students' units in the order that matches best at the end."""
+    matrices = [np.abs(cosines(teacher, student)) for student in students]
+    _, order = linear_sum_assignment(matrices[-1], maximize=True)
+    return [matrix[:, order] for matrix in matrices]
+
+
+def _letters(matrix: np.ndarray) -> str:
+    """A letter for each entry, from "a" for 0 to "z" for 1."""
+    return (ord("a") + np.rint(25 * matrix)).astype(np.uint8).tobytes().decode()

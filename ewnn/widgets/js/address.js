@@ -1,0 +1,33 @@
+// The page's address holds the setting, so that a link, a reload and Back restore it.
+
+const SETTLE = 400; // ms that the controls must rest before a setting becomes a step of the history
+
+// A pinned model is written "activation,prior,readout,gamma,delta", less what the widget has no control for.
+function keepInAddress(controls, state) {
+  const names = Object.keys(controls);
+  const pinned = MODEL_KEYS.filter((key) => key in controls);
+  const defaults = Object.fromEntries(names.map((name) => [name, String(state.get(name))]));
+  const query = () => {
+    const parameters = new URLSearchParams(names.map((name) => [name, state.get(name)]));
+    for (const pin of state.pins) parameters.append("pin", pinned.map((key) => pin[key]).join());
+    return `?${parameters}`;
+  };
+
+  let written;
+  const read = () => {
+    const parameters = new URLSearchParams(location.search);
+    const pins = parameters.getAll("pin").map((text) => text.split(",")).map((parts) => {
+      return Object.fromEntries(pinned.map((key, i) => [key, parts[i] ?? ""]));
+    });
+    state.enter(Object.fromEntries(names.map((name) => [name, parameters.get(name) ?? defaults[name]])), pins);
+    written = query();
+  };
+  read();
+  addEventListener("popstate", read);
+
+  let timer;
+  state.onChange(() => {
+    clearTimeout(timer);
+    timer = setTimeout(() => written !== query() && history.pushState(null, "", (written = query()) + location.hash), SETTLE);
+  });
+}

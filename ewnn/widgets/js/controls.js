@@ -1,0 +1,88 @@
+// What the ipywidgets controls lack: typed values that count, useful arrow keys, and spoken names.
+// A control is described by _figure.py: {label, options}, {label, min, max, log} or {label, flag}.
+
+const ROUND_NUMBERS = [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8];
+
+// The value that a control shows, from its trait. A slider shows three digits, and those are the ones used.
+function shownValue(control, trait) {
+  if (control.options) return control.options[trait];
+  return control.flag ? trait : Number(trait.toPrecision(3));
+}
+
+function numberIn(text) {
+  const plain = text.trim().replace("−", "-");
+  const ambiguous = /^[1-9]\d{0,2},\d{3}$/.test(plain); // 1,000 is a thousand to some, and one to others
+  return !ambiguous && /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i.test(plain) ? Number(plain.replace(",", ".")) : NaN;
+}
+
+// The trait for a typed text, or for one from the address. Throws a sentence if the control has no such value.
+function traitFor(control, text) {
+  const refuse = (allowed) => {
+    throw new RangeError(`${control.label} must be ${allowed}, not “${text.slice(0, 30)}”. It was left as it is.`);
+  };
+  if (control.flag) return ["true", "false"].includes(text) ? text === "true" : refuse("true or false");
+  const number = numberIn(text);
+  if (control.options) {
+    const index = control.options.findIndex((o) => o.toLowerCase() === text.trim().toLowerCase() || Number(o) === number);
+    const options = control.options.length > 16 ? [...control.options.slice(0, 3), "…", control.options.at(-1)] : control.options;
+    return index >= 0 ? index : refuse(`one of ${options.join(", ")}`);
+  }
+  const allowed = number >= control.min && number <= control.max;
+  return allowed ? Number(number.toPrecision(3)) : refuse(`a number from ${control.min} to ${control.max}`);
+}
+
+// The next round number above or below a slider's value.
+function nextValue({ min, max }, value, sign) {
+  const powers = Array.from({ length: 13 }, (_, i) => 10 ** (i - 8));
+  const round = powers.flatMap((power) => ROUND_NUMBERS.map((factor) => Number((factor * power).toPrecision(2))));
+  const stops = [min, ...round.filter((x) => x > (min || 0.009) && x < max), max];
+  return (sign > 0 ? stops.find((x) => x > value) : stops.findLast((x) => x < value)) ?? value;
+}
+
+// `figure` is the element around the controls, and `state` is that of widget.js.
+function mendControls(figure, controls, state) {
+  const nameOf = (event) => event.target.closest?.(".ewnn-controls > *")?.className.match(/ewnn-is-(\w+)/)?.[1];
+
+  // Each of these runs before the slider's own listener, which would ignore or bend a typed value.
+  const enter = (event) => {
+    const name = nameOf(event);
+    if (!name || !event.target.matches(".widget-readout")) return;
+    event.stopPropagation();
+    const [text, shown] = [event.target.textContent, String(state.get(name))];
+    if (Number(text) === Number(shown)) return;
+    event.target.textContent = shown;
+    state.enter({ [name]: text });
+  };
+  const press = (event) => {
+    const name = nameOf(event);
+    const sign = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1 }[event.key];
+    if (name && event.key === "Enter" && event.target.matches(".widget-readout")) {
+      event.preventDefault();
+      enter(event);
+    } else if (sign && controls[name]?.fine && event.target.matches(".noUi-handle")) {
+      event.preventDefault();
+      event.stopPropagation();
+      state.enter({ [name]: String(nextValue(controls[name], state.get(name), sign)) });
+    }
+  };
+  figure.addEventListener("keydown", press, true);
+  figure.addEventListener("blur", enter, true);
+  // The kernel would queue the second click of a double one, and run the simulation twice.
+  const once = (event) => event.detail > 1 && event.target.closest(".ewnn-once") && event.stopPropagation();
+  figure.addEventListener("click", once, true);
+
+  const speak = () => {
+    const set = (element, name, value) => element && element.getAttribute(name) !== value && element.setAttribute(name, value);
+    for (const [name, { label }] of Object.entries(controls)) {
+      const part = (selector) => figure.querySelector(`.ewnn-is-${name} ${selector}`);
+      set(part("select"), "aria-label", label);
+      set(part(".noUi-handle"), "aria-label", label);
+      set(part(".noUi-handle"), "aria-valuetext", String(state.get(name)));
+      set(part(".noUi-handle") && part(".widget-readout"), "role", "textbox");
+      set(part(".noUi-handle") && part(".widget-readout"), "aria-label", `${label}, to type`);
+    }
+  };
+  // The controls appear in their own time, and a slider rewrites its text whenever it moves.
+  new MutationObserver(speak).observe(figure, { subtree: true, childList: true, attributeFilter: ["aria-valuetext"] });
+  speak();
+}
