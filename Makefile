@@ -4,7 +4,7 @@ BIN := .venv/bin
 BOOK := $(BIN)/python -m book.tools
 ENV := .venv/installed
 
-.PHONY: book test lint chapters browser validate benchmark data lab pdf lock clean help
+.PHONY: book test lint chapters browser validate benchmark data figure lab pdf lock clean help
 
 book: chapters  ## run every chapter, and build the site in _build/html
 	$(BOOK) html
@@ -31,6 +31,9 @@ benchmark: $(ENV)  ## speed and memory against their baselines; run it on an idl
 
 data: $(ENV)  ## compute whichever stored runs are missing from book/data
 	for file in book/data/*.toml; do $(BIN)/ewnn run "$$file" --out "$${file%.toml}" --jobs $(JOBS) || exit; done
+
+figure: chapters  ## redraw the README's figure
+	$(BOOK) figure fig-search-figure1 book/figure.png
 
 lab: $(ENV)  ## open your own copies of the chapters, in notebooks/, in JupyterLab
 	test -f _build/html/data.zip || $(MAKE) book

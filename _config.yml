@@ -8,6 +8,10 @@ repository:
   branch: main
   path_to_book: book
 
+# The address of the published site. Once it is set, downloaded notebooks link to it, and not to each other.
+html:
+  baseurl: ""
+
 only_build_toc_files: true
 exclude_patterns: [".*", _build]
 bibtex_bibfiles: [references.bib]
@@ -30,6 +34,7 @@ sphinx:
   extra_extensions:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
     - sphinx_exercise
     - sphinx_proof
     - sphinx_multitoc_numbering
@@ -59,6 +64,16 @@ sphinx:
       navbar_persistent: []
     # The macros also serve the PDF and the downloaded notebooks.
     mathjax3_config:
+      loader:
+        load: [ui/lazy]
+      output:
+        displayOverflow: linebreak
+        linebreaks: {inline: true}
+      options:
+        lazyMargin: 800px
+        menuOptions:
+          # Screen readers get MathML. Generating speech as well takes seconds; MathJax's menu turns it on.
+          settings: {assistiveMml: true, enrich: false, speech: false, braille: false}
       tex:
         macros:
           E: \mathbb{E}

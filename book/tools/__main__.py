@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from book.tools import BUILD, build, chapters, downloads
+from book.tools import BUILD, build, chapters, downloads, stage
 from ewnn._system import cores
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
@@ -73,6 +73,12 @@ def html(names: Names = None, notebooks: Notebooks = NOTEBOOKS, out: Out = BUILD
 def pdf(notebooks: Notebooks = NOTEBOOKS, out: Out = BUILD) -> None:
     """Build the PDF from the last runs."""
     print("The PDF is", build.pdf(chapters.pages(), notebooks, out.resolve()))
+
+
+@app.command()
+def figure(name: str, file: Path, notebooks: Notebooks = NOTEBOOKS) -> None:
+    """Save a figure of the last runs, such as fig-simulation-top, as a PNG file."""
+    file.write_bytes(stage.figure(name, notebooks))
 
 
 @app.command()

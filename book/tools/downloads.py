@@ -1,71 +1,25 @@
-"""Turn the site's copy of each chapter into a notebook that reads and runs by itself."""
+"""What the site serves beside its pages: notebooks that read and run by themselves, the data and the wheel."""
 
-import re
 import shutil
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
 
 from book.tools import ROOT
-from book.tools.stage import config, newcommands
-
-BOX = re.compile(r"^(?::{3,}|`{3,})\{(?:prf:)?([a-z]+)(?:-start)?\} *(.*)\n(?::[\w-]+:.*\n)*", re.MULTILINE)
-EQUATION = re.compile(r"\$\$ *\(([\w-]+)\)")
-ROLE = re.compile(r"\{([a-z:]+)\}`([^`]+)`")
-CITED = {
-    "barbier2025optimal": "Barbier et al. (2025a)",
-    "barbier2025statistical": "Barbier et al. (2025b)",
-    "maillard2024bayes": "Maillard et al. (2024)",
-}
-KINDS = {
-    "eq": "an equation",
-    "fig": "a figure",
-    "ex": "an exercise",
-    "ass": "an assumption",
-    "sec": "a section",
-}
+from book.tools.plain import Links, plain_markdown, targets
+from book.tools.stage import config, figure_options, newcommands
 
 
-def describe(label: str) -> str:
-    """Say in words what a label such as ch-replica or eq-replica-split points to."""
-    kind, stem, *_ = f"{label}-".split("-")
-    for page in (ROOT / "book").rglob(f"{stem}.md"):
-        title = re.findall(r"^# (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)[0]
-        return f"*{title}*" if kind in ("ch", "ref") else f"{KINDS.get(kind, 'a result')} of *{title}*"
-    return f"`{label}`"
-
-
-def plain_markdown(text: str, numbers: dict[str, int]) -> str:
-    """Rewrite MyST as the Markdown that Jupyter shows. `numbers` has the chapter's equations."""
-
-    def box(match: re.Match[str]) -> str:
-        kind, title = match.groups()
-        if kind in ("admonition", "dropdown", "rubric"):
-            return f"**{title}**\n\n"
-        return f"**{kind.capitalize()}.** {'' if kind == 'solution' else title}\n\n"
-
-    def role(match: re.Match[str]) -> str:
-        kind, target = match.groups()
-        if target in numbers:
-            return f"({numbers[target]})"
-        if kind.startswith("cite"):
-            return "; ".join(CITED[key.strip()] for key in target.split(","))
-        return target.partition(" <")[0] if " <" in target else describe(target)
-
-    text = re.sub(r"^(% .*|\([\w-]+\)=|:{3,}(\{solution-end\})?) *$\n?", "", text, flags=re.MULTILINE)
-    text = EQUATION.sub(lambda match: rf"\tag{{{numbers[match[1]]}}}$$", BOX.sub(box, text))
-    return ROLE.sub(role, text)
-
-
-def preface(notebook: NotebookNode) -> str:
+def preface(notebook: NotebookNode, wheel: str) -> str:
     """Return a first cell that says what the chapter needs, and defines the book's macros."""
     settings = config()
-    url = settings["repository"]["url"]
-    source = f"git+{url}" if url else "PATH/TO/THE/REPOSITORY"
-    code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
-    extra = " sympy" if re.search(r"^\s*(import|from) sympy", code, re.MULTILINE) else ""
-    text = f"A chapter of *{settings['title']}*. To run it: `pip install {source}{extra}`."
+    site = settings["html"]["baseurl"].rstrip("/")
+    how = f"`pip install {site}/{wheel}`" if site else f"get `{wheel}` from the book's site, and `pip install` it"
+    text = f"A chapter of *{settings['title']}*. To run it, {how}."
     if runs := notebook.metadata.ewnn.stored_runs:
         text += (
             f" It reads the stored runs {', '.join(f'`{name}`' for name in runs)}: set `data_dir` to the"
@@ -75,20 +29,41 @@ def preface(notebook: NotebookNode) -> str:
     return f"{text}\n${' '.join(macros)}$"
 
 
+def standalone(notebook: NotebookNode, links: Links, wheel: str) -> None:
+    """Rewrite a staged chapter for plain Jupyter."""
+    cells = [nbformat.v4.new_markdown_cell(preface(notebook, wheel))]
+    for cell in notebook.cells:
+        cells.append(cell)
+        if cell.cell_type == "markdown":
+            cell.source = plain_markdown(cell.source, links)
+        elif figure := figure_options(cell):
+            caption = f"{links.heading(figure['name'], 'Figure')} {plain_markdown(figure['caption'], links)}"
+            cells.append(nbformat.v4.new_markdown_cell(caption))
+        # A widget comes back when its cell is run, and shows its static figure until then.
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+    notebook.metadata.pop("widgets", None)
+    notebook.cells = cells
+
+
+def build_wheel(site: Path) -> str:
+    """Build the package's wheel into the site, and return its name. A copy keeps the checkout clean."""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(ROOT / "ewnn", Path(folder, "ewnn"), ignore=shutil.ignore_patterns("__pycache__"))
+        for name in ("pyproject.toml", "README.md"):
+            shutil.copy(ROOT / name, folder)
+        options = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--wheel-dir", str(site)]
+        subprocess.run([sys.executable, "-m", "pip", "wheel", *options, folder], check=True)
+    return next(site.glob("ewnn-*.whl")).name
+
+
 def prepare(site: Path) -> None:
-    """Rewrite the notebooks behind the download buttons, and pack the stored runs beside them."""
+    """Rewrite the notebooks behind the download buttons, and put the stored runs and the wheel beside them."""
+    wheel, known, address = build_wheel(site), targets(site), config()["html"]["baseurl"]
     for path in (site / "_sources").rglob("*.ipynb"):
         notebook = nbformat.read(path, as_version=4)
-        prose = [cell for cell in notebook.cells if cell.cell_type == "markdown"]
-        labels = EQUATION.findall("\n".join(cell.source for cell in prose))
-        numbers = {label: number for number, label in enumerate(labels, start=1)}
-        for cell in prose:
-            cell.source = plain_markdown(cell.source, numbers)
-        # A widget comes back when its cell is run, and shows its static figure until then.
-        notebook.metadata.pop("widgets", None)
-        for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
-            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
-        notebook.cells.insert(0, nbformat.v4.new_markdown_cell(preface(notebook)))
+        page = path.relative_to(site / "_sources").with_suffix("").as_posix()
+        standalone(notebook, Links(known, page, address), wheel)
         nbformat.write(notebook, path)
     shutil.make_archive(str(site / "data"), "zip", ROOT / "book", "data")
 

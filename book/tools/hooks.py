@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from docutils import nodes
 from sphinx.addnodes import number_reference
@@ -11,10 +10,11 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.util.fileutil import copy_asset
 
-from book.tools import vendor
+from book.tools import equations, markup, vendor
 from book.tools.stage import newcommands
 
 STATIC = Path(__file__).with_name("static")
+_UNUSED = re.compile("thebe|toggle", re.IGNORECASE)
 
 
 def configure(app: Sphinx, config: Config) -> None:
@@ -23,8 +23,10 @@ def configure(app: Sphinx, config: Config) -> None:
     preamble = (STATIC.parent / "preamble.tex").read_text(encoding="utf-8")
     macros = newcommands(config.mathjax3_config["tex"]["macros"])
     config.latex_elements["preamble"] = "\n".join([preamble, *macros])
+    config.mathjax_path = f"https://cdn.jsdelivr.net/npm/{vendor.MATHJAX}/tex-chtml.js"
     if config.ewnn_vendor:
-        config.mathjax_path = "vendor/mathjax/tex-chtml-full.js"
+        config.mathjax_path = "vendor/mathjax/tex-chtml.js"
+        config.mathjax3_config["loader"]["paths"] = {"fonts": "[mathjax]/fonts"}
         config.nb_ipywidgets_js = {
             "vendor/requirejs/require.js": {},
             "widget-paths.js": {},
@@ -39,15 +41,17 @@ def copy_vendor(app: Sphinx, error: Exception | None) -> None:
 
 
 def mend_page(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
-    # Thebe is off, yet its scripts are added twice, which throws on every page.
+    # Thebe is off, and the folds need no script. Both scripts throw errors.
     for files in (context["script_files"], context["css_files"]):
-        files[:] = [file for file in files if "thebe" not in f"{file.filename} {file.attributes}".lower()]
-    # The repository holds each chapter as text, which Jupytext opens as a notebook.
+        files[:] = [file for file in files if not _UNUSED.search(f"{file.filename} {file.attributes}")]
+    # Sphinx wraps every formula of several lines in a table, inside which MathJax cannot break them.
+    if "body" in context:
+        context["body"] = re.sub(r"\\(begin|end)\{split\}", "", context["body"])
+    # The repository holds each chapter as text. .binder/postBuild has JupyterLab open it as a notebook.
     for group in context.get("header_buttons", []):
         for button in group.get("buttons", []):
             if button.get("text") == "Binder":
-                as_notebook = quote("?factory=Jupytext+Notebook")
-                button["url"] = f"{button['url'].removesuffix('.ipynb')}.md{as_notebook}"
+                button["url"] = f"{button['url'].removesuffix('.ipynb')}.md"
 
 
 def spell_out_exercises(app: Sphinx, doctree: nodes.document, page: str) -> None:
@@ -58,26 +62,18 @@ def spell_out_exercises(app: Sphinx, doctree: nodes.document, page: str) -> None
                 reference.replace_self(nodes.inline(text=reference.astext()))
 
 
-def keep_punctuation(app: Sphinx, doctree: nodes.document, page: str) -> None:
-    # A browser may break the line after any formula, which would strand a comma at the start of the next.
-    if app.builder.format != "html":
-        return
-    for formula in list(doctree.findall(nodes.math)):
-        siblings, after = formula.parent, formula.parent.index(formula) + 1
-        text = siblings[after] if after < len(siblings) else None
-        if isinstance(text, nodes.Text) and (marks := re.match(r"[,.;:?)]+", text)):
-            siblings[after] = nodes.Text(text[marks.end() :])
-            formula.replace_self(unbroken := nodes.inline(classes=["unbroken"]))
-            unbroken.extend([formula, nodes.Text(marks[0])])
-
-
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("ewnn_vendor", False, "env")
     app.add_css_file("book.css")
-    app.add_js_file("mathjax-hub.js")
+    app.add_js_file("book.js")
     app.connect("config-inited", configure)
     app.connect("html-page-context", mend_page, priority=900)
     app.connect("doctree-resolved", spell_out_exercises)
-    app.connect("doctree-resolved", keep_punctuation)
+    app.connect("autodoc-process-docstring", markup.set_subscripts, priority=100)
+    app.connect("doctree-read", equations.annotate)
+    app.connect("doctree-read", markup.add_narrow_figures, priority=100)  # before the images are collected
+    app.connect("env-get-updated", markup.letter_figures, priority=900)
+    app.connect("doctree-resolved", markup.fold, priority=900)
+    app.connect("doctree-resolved", markup.keep_punctuation)
     app.connect("build-finished", copy_vendor)
     return {"parallel_read_safe": True}

@@ -1,5 +1,6 @@
 """Lay out the executed chapters and the other pages as a source tree for Jupyter Book."""
 
+import base64
 import re
 import shutil
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from nbformat import NotebookNode
 
 from book.tools import ROOT
 from book.tools.chapters import Page, pages
+from book.tools.narrow import NARROW
 from ewnn.plots._notebook import RECORD
 
 CONFIG = ROOT / "_config.yml"
@@ -22,7 +24,7 @@ def config() -> dict[str, Any]:
     """Return _config.yml, with the buttons that need a repository turned on if it names one."""
     settings = yaml.safe_load(CONFIG.read_text(encoding="utf-8"))
     published = bool(settings["repository"]["url"])
-    settings["html"] = {"use_repository_button": published, "use_issues_button": published}
+    settings["html"] |= {"use_repository_button": published, "use_issues_button": published}
     settings["launch_buttons"] = {
         "binderhub_url": "https://mybinder.org" if published else "",
         "notebook_interface": "jupyterlab",
@@ -93,6 +95,29 @@ def finished(path: Path, on_paper: bool) -> NotebookNode:
     return notebook
 
 
+def figure_options(cell: NotebookNode) -> dict[str, str]:
+    """Return the name and the caption of the figure that a cell draws, if it draws one."""
+    return cell.metadata.get("mystnb", {}).get("figure", {})
+
+
+def figure(name: str, notebooks: Path) -> bytes:
+    """Return the PNG of the figure with this name."""
+    for path in notebooks.glob("*.ipynb"):
+        for cell in nbformat.read(path, as_version=4).cells:
+            if figure_options(cell).get("name") == name:
+                outputs = (output.get("data", {}) for output in cell.outputs)
+                return base64.b64decode(next(data["image/png"] for data in outputs if "image/png" in data))
+    raise ValueError(f"no notebook in {notebooks} has a figure named {name!r}")
+
+
+def _take_out_narrow_figures(notebook: NotebookNode, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            if (narrow := output.get("data", {}).pop(NARROW, None)) and figure_options(cell):
+                (folder / f"{figure_options(cell)['name']}.png").write_bytes(base64.b64decode(narrow["png"]))
+
+
 def stage(chosen: Sequence[Page], notebooks: Path, tree: Path, *, on_paper: bool) -> None:
     """Fill `tree` like book/ with the chosen pages, taking each chapter from its run in `notebooks`."""
     shutil.rmtree(tree, ignore_errors=True)
@@ -102,9 +127,11 @@ def stage(chosen: Sequence[Page], notebooks: Path, tree: Path, *, on_paper: bool
             shutil.copy(page.source, tree / f"{page.path}.md")
             continue
         try:
-            nbformat.write(finished(page.executed(notebooks), on_paper), tree / f"{page.path}.ipynb")
+            notebook = finished(page.executed(notebooks), on_paper)
         except (ValueError, FileNotFoundError) as problem:
             raise ValueError(f"cannot use the chapter {page.name}: {problem}") from None
+        _take_out_narrow_figures(notebook, tree / "narrow")
+        nbformat.write(notebook, tree / f"{page.path}.ipynb")
 
     if list(chosen) == pages():
         toc = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))

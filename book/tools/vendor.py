@@ -1,5 +1,6 @@
 """Fetch the scripts that the site would otherwise load from other hosts."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -13,10 +14,16 @@ from filelock import FileLock
 from book.tools import BUILD
 
 VENDOR = BUILD / "vendor"
+MATHJAX = "mathjax@4.1.3"
 
 # npm package: our folder for it, the folder inside it, and the files to take from there
 PACKAGES = {
-    "mathjax@3.2.2": ("mathjax", "es5", ["tex-chtml-full.js", "output/chtml/fonts/woff-v2/*"]),
+    MATHJAX: (
+        "mathjax",
+        "",
+        ["tex-chtml.js", "ui/*", "a11y/*", "input/tex/*", "sre/speech-worker.js", "sre/mathmaps/[ben]*"],
+    ),
+    "@mathjax/mathjax-newcm-font@4.1.3": ("mathjax/fonts/mathjax-newcm-font", "", ["chtml/*"]),
     "requirejs@2.3.8": ("requirejs", "", ["require.js"]),
     "@jupyter-widgets/html-manager@1.0.15": (
         "html-manager",
@@ -38,6 +45,7 @@ def fetch() -> bool:
                 shutil.rmtree(VENDOR, ignore_errors=True)
                 print(f"{problem}: the site will load MathJax and the widgets' scripts from CDNs.")
                 return False
+            _name_licences(VENDOR / "html-manager")
             stamp.write_text(wanted, encoding="utf-8")
         shutil.copy(
             Path(sys.prefix, "share/jupyter/nbextensions/anywidget/index.js"), VENDOR / "anywidget.js"
@@ -55,6 +63,13 @@ def _download() -> str | None:
         except (subprocess.CalledProcessError, OSError, StopIteration, tarfile.TarError):
             return f"npm failed to fetch {package}"
     return None
+
+
+def _name_licences(folder: Path) -> None:
+    """embed-amd.js cites a licence file for each of its parts. The package has them only as one file."""
+    script = folder / "embed-amd.js"
+    text = re.sub(r"\w+\.js\.LICENSE\.txt", "embed.js.LICENSE.txt", script.read_text(encoding="utf-8"))
+    script.write_text(text, encoding="utf-8")
 
 
 def _unpack(npm: str, package: str, inside: Path, patterns: list[str], target: Path) -> None:
