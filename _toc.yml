@@ -22,6 +22,8 @@ parts:
       - file: experiments/sampling
       - file: experiments/gamp
       - file: experiments/simulation
+      - file: experiments/lattice
+      - file: experiments/measuring
   - caption: Beyond the paper
     numbered: 1
     chapters:
@@ -40,6 +42,7 @@ parts:
       - file: reference/bibliography
   - caption: Manual
     chapters:
+      - file: reference/install
       - file: reference/headless
       - file: reference/cli
       - file: reference/samplers
@@ -48,6 +51,7 @@ parts:
       - file: reference/extending
       - file: reference/interfaces
       - file: reference/api
+      - file: reference/code
       - file: reference/performance
       - file: reference/tour
       - file: reference/contributing
