@@ -1,4 +1,4 @@
-"""What the site serves beside its pages: notebooks that read and run by themselves, the data and the wheel."""
+"""What the site serves beside its pages: notebooks that stand alone, the data and the wheel."""
 
 import shutil
 import subprocess
@@ -18,7 +18,11 @@ def preface(notebook: NotebookNode, wheel: str) -> str:
     """Return a first cell that says what the chapter needs, and defines the book's macros."""
     settings = config()
     site = settings["html"]["baseurl"].rstrip("/")
-    how = f"`pip install {site}/{wheel}`" if site else f"get `{wheel}` from the book's site, and `pip install` it"
+    how = (
+        f"`pip install {site}/{wheel}`"
+        if site
+        else f"get `{wheel}` from the book's site, and `pip install` it"
+    )
     text = f"A chapter of *{settings['title']}*. To run it, {how}."
     if runs := notebook.metadata.ewnn.stored_runs:
         text += (
@@ -58,7 +62,7 @@ def build_wheel(site: Path) -> str:
 
 
 def prepare(site: Path) -> None:
-    """Rewrite the notebooks behind the download buttons, and put the stored runs and the wheel beside them."""
+    """Rewrite the notebooks behind the download buttons, and add the stored runs and the wheel."""
     wheel, known, address = build_wheel(site), targets(site), config()["html"]["baseurl"]
     for path in (site / "_sources").rglob("*.ipynb"):
         notebook = nbformat.read(path, as_version=4)

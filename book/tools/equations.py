@@ -17,7 +17,7 @@ _ROW = re.compile(r"\{eq\}`([\w-]+)` \| \{py:obj\}`~?([\w.]+)` \|")
 @cache
 def functions() -> dict[str, list[str]]:
     """Return the dotted names that the equation index gives for each label."""
-    found = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     for label, name in _ROW.findall((ROOT / "book/reference/equations.md").read_text(encoding="utf-8")):
         if name not in found[label]:
             found[label].append(name)

@@ -38,7 +38,9 @@ def add_narrow_figures(app: Sphinx, doctree: nodes.document) -> None:
             if Path(app.srcdir, "narrow", f"{name}.png").exists():
                 alt = next(figure.findall(nodes.image))["alt"]
                 figure["classes"].append("has-narrow")
-                figure.insert(0, nodes.image(uri=f"/narrow/{name}.png", alt=alt, classes=["narrow"], loading="lazy"))
+                figure.insert(
+                    0, nodes.image(uri=f"/narrow/{name}.png", alt=alt, classes=["narrow"], loading="lazy")
+                )
 
 
 def letter_figures(app: Sphinx, env: BuildEnvironment) -> list[str]:

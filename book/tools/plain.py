@@ -10,7 +10,9 @@ from bs4 import BeautifulSoup, Tag
 
 from book.tools.chapters import pages
 
-_BOX = re.compile(r"^(?::{3,}|`{3,})\{(?:prf:)?([a-z]+)(?:-start)?\} *(.*)\n((?::[\w-]+:.*\n)*)", re.MULTILINE)
+_BOX = re.compile(
+    r"^(?::{3,}|`{3,})\{(?:prf:)?([a-z]+)(?:-start)?\} *(.*)\n((?::[\w-]+:.*\n)*)", re.MULTILINE
+)
 _EQUATION = re.compile(r"\$\$ *\(([\w-]+)\)")
 _ROLE = re.compile(r"\{([a-z:]+)\}`([^`]+)`")
 _LINK = re.compile(r"\[([^]]+)\]\(((?:sec|ch|ref)-[\w-]+)\)")

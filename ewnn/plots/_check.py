@@ -8,12 +8,7 @@ from numpy.typing import ArrayLike
 from ewnn._checks import choice
 
 _STANDARD_ERRORS = 4
-_VERDICTS = {
-    "=": "agree",
-    "!=": "differ, as they should",
-    "<": "less, as it should be",
-    "<=": "not more, as it should be",
-}
+_SIGNS = {"=": "", "!=": "≠", "<": "<", "<=": "≤"}  # as they are shown
 
 
 class Estimate(NamedTuple):
@@ -32,7 +27,13 @@ def mean(samples: ArrayLike) -> Estimate:
 
 
 def check(
-    what: str, relation: str = "=", /, *, rtol: float = 1e-6, atol: float = 1e-12, **sides: ArrayLike | Estimate
+    what: str,
+    relation: str = "=",
+    /,
+    *,
+    rtol: float = 1e-6,
+    atol: float = 1e-12,
+    **sides: ArrayLike | Estimate,
 ) -> None:
     """Print two values and a verdict, and raise an `AssertionError` if the verdict is bad.
 
@@ -50,7 +51,7 @@ def check(
     sides
         Two values, each named for where it comes from: a number, an array or an `Estimate`.
     """
-    relation = choice("relation", relation, list(_VERDICTS))
+    relation = choice("relation", relation, list(_SIGNS))
     if len(sides) != 2:
         raise ValueError(f"check compares two named values, not {len(sides)}")
     pairs = [side if isinstance(side, Estimate) else (side, 0) for side in sides.values()]
@@ -66,13 +67,15 @@ def check(
     room = {"=": 1 - abs(excess), "!=": abs(excess) - 1, "<": -excess - 1, "<=": 1 - excess}[relation]
     i = np.argmin(room)
 
+    between = f"  {_SIGNS[relation]}  "
+    verdict = "agree" if relation == "=" else "as it should be"
     shown = [_digits(a[i], a_error[i]), _digits(b[i], b_error[i])]
-    values = "    ".join(f"{name.replace('_', ' ')} {text}" for name, text in zip(sides, shown, strict=True))
+    values = between.join(f"{name.replace('_', ' ')} {text}" for name, text in zip(sides, shown, strict=True))
     line = f"{what}{f' (worst of {a.size})' if a.size > 1 else ''}:  {values}"
     if not room[i] >= 0:
         raise AssertionError(f"{line}    should be {relation}, with a tolerance of {tolerance[i]:.2g}")
     loose = relation in ("=", "<=") and allowance[i] > max(2e-4 * abs(a[i]), 1e-6)
-    print(f"{line}    {_VERDICTS[relation]}{f' (allowing {allowance[i]:.2g})' if loose else ''}")
+    print(f"{line}    {verdict}{f' (allowing {allowance[i]:.2g})' if loose else ''}")
 
 
 def _digits(value: float, error: float) -> str:

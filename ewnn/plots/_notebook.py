@@ -73,6 +73,10 @@ def diagnostics(data_dir: str | Path, *names: str) -> Markdown:
         row = {"stored runs": f"`{name}`", "passed": passed}
         if "rhat" in runs:
             energy = f"{runs['energy'].mean():.3f} ± {runs['energy'].sem():.3f}"
-            row |= {"energy": energy, "R-hat": f"{runs['rhat'].median():.2f}", "ESS": f"{runs['ess'].median():.0f}"}
+            row |= {
+                "energy": energy,
+                "R-hat": f"{runs['rhat'].median():.2f}",
+                "ESS": f"{runs['ess'].median():.0f}",
+            }
         rows.append(row)
     return table(pd.DataFrame(rows).fillna(""))

@@ -5,7 +5,8 @@ from typing import Any
 import matplotlib as mpl
 from cycler import cycler
 
-#: Okabe and Ito's colour-blind-safe palette, without its faint yellow. Its orange is darkened, to show in dark mode.
+#: Okabe and Ito's colour-blind-safe palette, without its faint yellow.
+#: Its orange is darkened, to show in dark mode.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#A87400", "#56B4E9")
 #: For guides, bounds and unstable solutions.
 GREY = "#777777"

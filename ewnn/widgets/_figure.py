@@ -21,7 +21,9 @@ Controls = dict[str, ipywidgets.ValueWidget]
 _FILES = files(__package__)
 _SCRIPTS = ("theory", "learning", "race", "panel", "pointer", "controls", "address", "saving", "widget")
 _DIGITS = 6
-_FINE_STEP = 2e-4  # of a slider, in decades. It snaps to its steps, and must keep a typed value's three digits
+_FINE_STEP = (
+    2e-4  # of a slider, in decades. It snaps to its steps, and must keep a typed value's three digits
+)
 
 
 def pack(content: object) -> str:
@@ -82,7 +84,9 @@ class Figure(ipywidgets.VBox):
         self.add_class("ewnn-figure")
 
     @classmethod
-    def of_frames(cls, controls: Controls, frame: Callable[..., Sequence[Panel]], if_empty: str = "") -> "Figure":
+    def of_frames(
+        cls, controls: Controls, frame: Callable[..., Sequence[Panel]], if_empty: str = ""
+    ) -> "Figure":
         """Store ``frame(*values)`` for every combination of the controls' options.
 
         `if_empty` is said in place of a frame that has nothing to draw.
@@ -118,4 +122,6 @@ def select(
 def log_slider(description: str, start: float, low: float, high: float) -> ipywidgets.FloatLogSlider:
     """Return a slider for any value from `low` to `high`, or as far as `start` if that lies outside."""
     low, high = np.log10([min(low, shown(start)), max(high, shown(start))])
-    return ipywidgets.FloatLogSlider(shown(start), min=low, max=high, step=_FINE_STEP, description=description)
+    return ipywidgets.FloatLogSlider(
+        shown(start), min=low, max=high, step=_FINE_STEP, description=description
+    )

@@ -75,17 +75,23 @@ def _learning_curves(
     controls |= {
         "gamma": log_slider("width γ", first.gamma, 0.05, 10),
         "delta": log_slider("noise Δ", delta, 1e-3, 100),
-        "alpha_min": ipywidgets.FloatSlider(0, max=alpha_max, step=1e-6, description="least α", readout_format=".3g"),
+        "alpha_min": ipywidgets.FloatSlider(
+            0, max=alpha_max, step=1e-6, description="least α", readout_format=".3g"
+        ),
         "alpha_max": log_slider("largest α", alpha_max, 0.01, _LARGEST_ALPHA),
         **view_controls(["linear", "log", "log-log"]),
     }
     if runs is not None:
-        controls["simulations"] = ipywidgets.Checkbox(False, description="show stored simulations", indent=False)
+        controls["simulations"] = ipywidgets.Checkbox(
+            False, description="show stored simulations", indent=False
+        )
 
     widths = (min(0.05, first.gamma), max(10, first.gamma))
-    data = {
+    largest_B = 1.2 * _LARGEST_ALPHA / min(1e-3, delta)
+    activations, priors, readouts = ingredients.values()
+    data: dict[str, object] = {
         "kind": "learning",
-        "tables": tables(*ingredients.values(), widths, 1.2 * _LARGEST_ALPHA / min(1e-3, delta)),
+        "tables": tables(activations, priors, readouts, widths, largest_B),
         "fixed": {key: next(iter(options)) for key, options in ingredients.items()},
         "own_names": own_names,
         "colours": PHASE_COLOURS | {"unstable": GREY, "pins": COLOURS[2:]},
@@ -97,7 +103,9 @@ def _learning_curves(
     figure = Figure(controls, data, [still])
     # The least α is dragged up to the largest, and may be typed as far as the solver goes.
     ipywidgets.jsdlink((controls["alpha_max"], "value"), (controls["alpha_min"], "max"))
-    figure.plot.controls = figure.plot.controls | {"alpha_min": describe(controls["alpha_min"]) | {"max": _LARGEST_ALPHA}}
+    figure.plot.controls = figure.plot.controls | {
+        "alpha_min": describe(controls["alpha_min"]) | {"max": _LARGEST_ALPHA}
+    }
     return figure
 
 
@@ -126,8 +134,12 @@ def _points(runs: "pd.DataFrame") -> list[dict[str, object]]:
 
 def _hint(runs: "pd.DataFrame") -> str:
     """Some of the settings that do have runs."""
-    usual = runs[(runs.prior == "rademacher") & (runs.readout == "ones")].groupby(["gamma", "delta"]).activation
-    settings = (f"{', '.join(names.unique())} at γ = {gamma:g}, Δ = {delta:g}" for (gamma, delta), names in usual)
+    usual = (
+        runs[(runs.prior == "rademacher") & (runs.readout == "ones")].groupby(["gamma", "delta"]).activation
+    )
+    settings = (
+        f"{', '.join(names.unique())} at γ = {gamma:g}, Δ = {delta:g}" for (gamma, delta), names in usual
+    )
     return f"With rademacher and ones, try: {'; '.join(settings)}." if usual.ngroups else ""
 
 

@@ -74,7 +74,7 @@ def png(panels: Sequence[Panel | Matrix]) -> bytes:
 
 
 def span(*values: ArrayLike, log: bool = False) -> tuple[float, float]:
-    """Return axis limits that hold the finite values, with a little room. A log axis has 6 decades at most."""
+    """Return axis limits that hold the finite values, with some room. A log axis has 6 decades at most."""
     shown = np.concatenate([np.ravel(value) for value in values]).astype(float)
     shown = np.log(shown[shown > 0]) if log else shown
     shown = shown[np.isfinite(shown)]

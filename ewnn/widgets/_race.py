@@ -23,7 +23,7 @@ _SEARCH, _CHAIN = "the search", "Metropolis"
 
 
 class Run(NamedTuple):
-    """Both students on one data set: each one's overlaps with the teacher at these epochs, and their errors."""
+    """Both students on one data set: their overlaps with the teacher at these epochs, and their errors."""
 
     epochs: list[int]
     overlaps: dict[str, list[np.ndarray]]
@@ -36,7 +36,8 @@ def race(
 ) -> Figure:
     """Play a run of `ewnn.find_teacher`, beside Metropolis from a random start on the same data.
 
-    The search is shown by the running mean of its real weights, and last by its result. Both run now, at each of `alphas`, for at most `epochs`. The chain makes one sweep for each epoch.
+    The search is shown by the running mean of its real weights, and last by its result. Both run now,
+    at each of `alphas`, for at most `epochs`. The chain makes one sweep for each epoch.
     """
     rates = sorted({number("alphas", alpha, low=0) for alpha in alphas})
     if not rates:
@@ -76,19 +77,28 @@ def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int) -> Run
     sampled: list[ewnn.Network] = []
     for sweeps, own_seed in zip(np.diff(epochs, prepend=0), range(seed, seed + _FRAMES), strict=False):
         start = sampled[-1] if sampled else "random"
-        sampled += ewnn.metropolis(model, blind, sweeps=sweeps, init=start, seed=own_seed, progress=False).networks
+        sampled += ewnn.metropolis(
+            model, blind, sweeps=sweeps, init=start, seed=own_seed, progress=False
+        ).networks
     students = {_SEARCH: [searched[epoch - 1] for epoch in epochs], _CHAIN: sampled}
 
-    rounded = [ewnn.Network(np.where(each.W < 0, -1, 1), each.v, each.activation) for each in students[_SEARCH]]
+    rounded = [
+        ewnn.Network(np.where(each.W < 0, -1, 1), each.v, each.activation) for each in students[_SEARCH]
+    ]
     errors = []
-    for (title, networks), colour in zip((students | {"the search, rounded": rounded}).items(), COLOURS, strict=False):
+    for (title, networks), colour in zip(
+        (students | {"the search, rounded": rounded}).items(), COLOURS, strict=False
+    ):
         values = [ewnn.mse(teacher, each) for each in networks]
         if title != _CHAIN:  # the search ends by averaging over a few samples
             values[-1] = by_test(teacher, fit.predict_latent)
         errors.append(Line(title, epochs, values, colour))
     levels = [
         Line(label, epochs, np.full(epochs.size, ewnn.solve(model, alpha, phase=phase).mmse), GREY, style)
-        for label, phase, style in [("universal", "universal", "dashed"), ("optimal", "equilibrium", "dotted")]
+        for label, phase, style in [
+            ("universal", "universal", "dashed"),
+            ("optimal", "equilibrium", "dotted"),
+        ]
     ]
     ylim = span(*(line.y for line in [*errors, *levels]), log=True)
     panel = Panel("epoch", LABELS["V"], (0, int(epochs[-1])), ylim, [*errors, *levels], ylog=True)

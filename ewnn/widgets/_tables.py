@@ -40,7 +40,7 @@ def tables(
     steepest = max(sigma.mu2**2 + min(sigma.g_prime(1.0), 1e3) for sigma in activations.values())
     log_snr = np.log(largest_B * max(steepest, 1))
     grids = {  # each is of a logarithm
-        "gamma": Grid.over(*np.log(gammas), step=np.log(10) / 20),
+        "gamma": Grid.over(np.log(gammas[0]), np.log(gammas[1]), np.log(10) / 20),
         "snr": Grid.over(-9, log_snr, 0.15),
         "B": Grid.over(-23, np.log(largest_B), 0.1),
         "qw_hat": Grid.over(-7, log_snr - np.log(gammas[0]), 0.05),
@@ -59,7 +59,9 @@ def _of_prior(prior: Prior, qw_hat: np.ndarray, miss: np.ndarray) -> dict[str, o
     return {"log_miss": np.log(np.maximum(miss, _TINY)), "cost": equations.weight_cost(prior, miss, qw_hat)}
 
 
-def _of_activation(sigma: Activation, overlaps: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> dict[str, object]:
+def _of_activation(
+    sigma: Activation, overlaps: Mapping[str, tuple[np.ndarray, np.ndarray]]
+) -> dict[str, object]:
     by_prior = {}
     for name, (qw, miss) in overlaps.items():
         miss = np.maximum(miss, 1e-100)  # the ratio below has long reached its limit

@@ -71,12 +71,13 @@ def spectrum(readout: LawLike = "ones") -> Figure:
 
         x, density = on_bulks(lambda bulk, _: bulk), on_bulks(denoising.density)
         xlim = span(x[density > 1e-4], [-2, 4])
-        shrunk = Line("estimate", x, on_bulks(denoising.shrink), RED)
-        unchanged = Line("no denoising", x, x, GREY, "dotted")
+        shift = on_bulks(denoising.shrink) - x
+        moved = Line("estimate", x, shift, RED)
+        to_zero = Line("all the way to 0", x, -x, GREY, "dotted")
         xlabel = "eigenvalue ζ of R"
         return [
             Panel(xlabel, "density ρ(ζ)", xlim, (0, span(density)[1]), [Line("ρ", x, density, BLUE)]),
-            Panel(xlabel, "eigenvalue of the estimate", xlim, xlim, [shrunk, unchanged]),
+            Panel(xlabel, "shift of the eigenvalue", xlim, span(shift[density > 1e-4]), [moved, to_zero]),
         ]
 
     controls = {
@@ -96,7 +97,7 @@ def potential(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
         level = float(ewnn.solve(model, alpha, phase="universal").mutual_information)
         found = [s for s in ewnn.fixed_points(model, alpha) if s.phase == "specialisation"]
         curves = [
-            Line("specialisation potential", qw, information, PHASE_COLOURS["specialisation"]),
+            Line("landscape I(q_W)", qw, information, PHASE_COLOURS["specialisation"]),
             Line("universal phase", qw, np.full(qw.size, level), PHASE_COLOURS["universal"], "dashed"),
         ]
         for label, stable, colour in (("minimum", True, GREEN), ("maximum", False, GREY)):

@@ -19,7 +19,8 @@ READY = """async () => {
     await window.MathJax?.startup?.promise;
     await document.fonts.ready;
 }"""
-DRAWN = """() => document.querySelectorAll('.ewnn-plot:has(svg), .ewnn-plot:empty + .ewnn-notes:has(p)').length
+DRAWN = """() =>
+    document.querySelectorAll('.ewnn-plot:has(svg), .ewnn-plot:empty + .ewnn-notes:has(p)').length
     == document.querySelectorAll('script[type="application/vnd.jupyter.widget-view+json"]').length"""
 
 
@@ -94,7 +95,9 @@ def visit(browser, site, site_url):
     tab.on("pageerror", lambda error: problems.append(error.stack or error.message))
     tab.on("console", lambda line: line.type == "error" and problems.append(f"{line.text} {line.location}"))
 
-    def open_page(path, ending=""):
+    def open_page(path, ending="", viewport=None):
+        if viewport:
+            tab.set_viewport_size(viewport)
         tab.goto(f"{site_url}{path}.html{ending}")
         tab.evaluate(READY)
         tab.wait_for_function(DRAWN)

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import shutil
 from decimal import Decimal
 from pathlib import Path
@@ -16,6 +17,15 @@ from book.tools.stage import records
 CHAPTERS = [page for page in pages() if page.is_chapter]
 RESULTS = json.loads(Path(__file__).with_name("results.json").read_text(encoding="utf-8"))
 
+# The labelled equations that define something or state an assumption. Every other one is derived.
+NOT_DERIVED = """
+    regime-teacher teacher-limit teacher-posterior teacher-error teacher-entropy teacher-free-entropy
+    activations-tensors activations-weights replica-outputs replica-entropic replica-split replica-rs
+    replica-nishimori replica-evidence replica-mean-entropic denoising-channel denoising-definitions
+    universal-start universal-ansatz universal-symmetric specialisation-ansatz specialisation-symmetric
+    transition-outputs classification-channel gaussian-energy search-rotation
+""".split()  # noqa: SIM905
+
 every_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
 
 
@@ -29,13 +39,22 @@ def names_read(code):
 
 
 def count_checks(code):
-    """The assertions that depend on some variable."""
-    nodes = list(ast.walk(ast.parse(code)))
-    conditions = [node.test for node in nodes if isinstance(node, ast.Assert)]
-    conditions += [
-        node for node in nodes if isinstance(node, ast.Call) and "assert_" in ast.unparse(node.func)
-    ]
-    return sum(bool(names_read(ast.unparse(condition))) for condition in conditions)
+    """The calls of `check` that depend on some variable."""
+    calls = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call)]
+    checks = [call for call in calls if ast.unparse(call.func) in ("check", "plots.check")]
+    return sum(any(names_read(ast.unparse(side.value)) for side in call.keywords) for call in checks)
+
+
+def code_cells(notebook):
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def tags(cell):
+    return set(cell.metadata.get("tags", []))
+
+
+def printed(cell):
+    return "".join(output.text for output in cell.outputs if output.get("name") == "stdout")
 
 
 def test_every_page_is_in_the_table_of_contents():
@@ -45,17 +64,37 @@ def test_every_page_is_in_the_table_of_contents():
 
 @every_chapter
 def test_chapter_has_parameters_and_checks(chapter):
-    cells = [cell for cell in chapter.notebook().cells if cell.cell_type == "code"]
-    code = "\n".join(cell.source for cell in cells if "parameters" not in cell.metadata.get("tags", []))
+    code = "\n".join(cell.source for cell in code_cells(chapter.notebook()) if "parameters" not in tags(cell))
     assert chapter.parameters
     assert set(chapter.parameters) <= names_read(code)
     assert count_checks(code) >= 1
 
 
 def test_a_word_in_a_comment_is_neither_a_parameter_nor_a_check():
-    code = "# assert alpha\nalpha_max = 'assert d'\nd = 3\nassert True"
+    code = "# check(alpha)\nalpha_max = 'check(d)'\nd = 3"
     assert names_read(code) == set() and count_checks(code) == 0
-    assert count_checks("assert d > 1\nnp.testing.assert_allclose(d, 1)") == 2
+    assert count_checks("check('d', formula=1, found=d)\ncheck('d', formula=1, found=1)") == 1
+
+
+@every_chapter
+def test_every_derived_equation_has_a_cell_that_shows_its_verdict(notebooks, chapter):
+    """A cell's tags name the equations that it checks."""
+    labels = re.findall(r"\$\$ \(eq-([\w-]+)\)", chapter.source.read_text(encoding="utf-8"))
+    checked = set()
+    for cell in code_cells(read(chapter.executed(notebooks))):
+        if claimed := {tag.removeprefix("eq-") for tag in tags(cell) if tag.startswith("eq-")}:
+            assert not tags(cell) & {"hide-cell", "hide-input", "remove-cell"}
+            assert count_checks(cell.source) and re.search("agree|should", printed(cell)), claimed
+            checked |= claimed
+    assert checked == set(labels) - set(NOT_DERIVED)
+
+
+@every_chapter
+def test_no_visible_check_is_silent(notebooks, chapter):
+    for cell in code_cells(read(chapter.executed(notebooks))):
+        if not tags(cell) & {"hide-cell", "hide-input", "remove-cell", "remove-input"}:
+            shown = printed(cell) or any(output.output_type == "execute_result" for output in cell.outputs)
+            assert shown or not (count_checks(cell.source) or "assert " in cell.source), cell.source
 
 
 @every_chapter
@@ -75,15 +114,25 @@ def test_key_results_match_their_stored_values(notebooks, name):
         assert abs(found - stored) <= Decimal(1).scaleb(stored.as_tuple().exponent), key
 
 
-def test_theory_holds_under_other_parameters(tools, tmp_path):
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "gamma=1 activation=tanh readout=uniform prior=ternary",
+        pytest.param(
+            "activation=he23 delta=1.25 readout=rademacher prior=gaussian", marks=pytest.mark.validate
+        ),
+        pytest.param("gamma=0.25 activation=gelu readout=gaussian prior=ternary", marks=pytest.mark.validate),
+        pytest.param("gamma=2 activation=elu delta=0.5 seed=1", marks=pytest.mark.validate),
+    ],
+)
+def test_theory_holds_under_other_parameters(tools, tmp_path, setting):
     names = [chapter.name for chapter in CHAPTERS if chapter.path.startswith("theory/")]
-    done = tools("run", *names, "-p", "gamma=1", "-p", "activation=tanh", "--out", tmp_path, "--jobs", 1)
+    options = [word for assignment in setting.split() for word in ("-p", assignment)]
+    done = tools("run", *names, *options, "--out", tmp_path, "--jobs", 1)
     assert done.returncode == 0, done.stderr
     assert sorted(path.stem for path in tmp_path.iterdir()) == sorted(names)
-    assert read(tmp_path / "universal.ipynb").metadata.papermill.parameters == {
-        "gamma": 1,
-        "activation": "tanh",
-    }
+    used = {name for path in tmp_path.iterdir() for name in read(path).metadata.papermill.parameters}
+    assert used == {assignment.partition("=")[0] for assignment in setting.split()}
 
 
 def test_a_wrong_constant_in_the_solver_fails_a_chapter(tools, tmp_path):

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 BOOK = Path(__file__).parents[2] / "book"
-ROW = re.compile(r"\| \((?P<number>\d+)\) \| \S.* \| \{eq\}`(?P<label>[\w-]+)` \| (?:`(?P<code>[\w.]+)` )?\|")
+ROW = re.compile(
+    r"\| \((?P<number>\d+)\) \| \S.* \| \{eq\}`(?P<label>[\w-]+)` \| (?:\{py:obj\}`~(?P<code>[\w.]+)` )?\|"
+)
 EQUATION = re.compile(r"^\$\$\n(?P<body>[^$]*)^\$\$ \((?P<label>[\w-]+)\)$", re.MULTILINE)
 
 

@@ -88,7 +88,7 @@ def test_a_git_url_installs_and_solves(home):
 
 
 def test_a_downloaded_chapter_runs_with_its_widget(home, site):
-    assert "1.7417" in run_download(home, site, "index").stdout  # the transition that it quotes
+    assert "universal → specialisation" in run_download(home, site, "index").stdout
 
 
 def test_a_downloaded_chapter_names_the_stored_runs_it_lacks(home, site):

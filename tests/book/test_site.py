@@ -20,10 +20,20 @@ PROSE = """() => {
     article.querySelectorAll('pre, code, script, mjx-container').forEach(e => e.remove());
     return article.textContent;
 }"""
-OPEN_FOLDS = """() => {
+TYPESET_ALL = """async () => {
     document.querySelectorAll('article details').forEach(e => e.open = true);
-    document.querySelectorAll('.toggle-hidden').forEach(e => e.classList.remove('toggle-hidden'));
+    await window.MathJax?.startup?.document.lazyTypesetAll();
 }"""
+# Displayed formulas that are wider than their box, and inline ones that leave the page.
+CUT_OFF = """() => [...document.querySelectorAll('article mjx-container')].filter(e => {
+    if (e.getAttribute('display')) return e.scrollWidth > e.clientWidth + 2;
+    const right = Math.max(...[...e.querySelectorAll('mjx-c')].map(c => c.getBoundingClientRect().right));
+    return right > innerWidth && !e.closest('table');
+}).map(e => e.closest('[id]').id + ': ' + e.querySelector('mjx-math').dataset.latex?.slice(0, 60))"""
+FIRST_SCREEN_IS_TYPESET = """() => [...document.querySelectorAll('article .math')]
+    .filter(e => e.checkVisibility() && e.getBoundingClientRect().top < innerHeight)
+    .every(e => e.querySelector('mjx-math')) && performance.now()"""
+PHONE = {"width": 390, "height": 800}
 
 
 @cache
@@ -32,13 +42,60 @@ def parsed(file):
 
 
 @every_page
-def test_page_renders_and_fits_a_phone(visit, path):
-    tab = visit(path)
+@pytest.mark.parametrize("width", [390, 1280])
+def test_page_renders_and_no_formula_is_cut_off(visit, path, width):
+    tab = visit(path, viewport={"width": width, "height": 800})
+    tab.evaluate(TYPESET_ALL)
     assert tab.evaluate(BAD_FORMULAS) == []
     assert re.findall(r".{0,30}(?:\$|\\[a-zA-Z(]|\?\?\?|:::|\{[a-z:]+\}`).{0,30}", tab.evaluate(PROSE)) == []
-    tab.set_viewport_size({"width": 360, "height": 740})
-    tab.evaluate(OPEN_FOLDS)
-    tab.wait_for_function("document.documentElement.scrollWidth <= innerWidth", timeout=10_000)
+    assert tab.evaluate(CUT_OFF) == []
+    assert tab.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_formula_that_cannot_fit_is_noticed_and_scrolls(visit):
+    tab = visit("theory/replica", viewport={"width": 200, "height": 800})
+    tab.evaluate(TYPESET_ALL)
+    assert tab.evaluate(CUT_OFF)
+    style = tab.locator("div.math mjx-container").first.evaluate("e => ({...getComputedStyle(e)})")
+    assert style["overflowX"] == "auto" and "gradient" in style["backgroundImage"]  # the shadow that says so
+
+
+def test_the_first_screen_is_typeset_before_the_rest(visit, record_property):
+    """The time is only reported. What keeps it short is that distant formulas wait."""
+    tab = visit("theory/replica", viewport=PHONE)
+    record_property("seconds", tab.wait_for_function(FIRST_SCREEN_IS_TYPESET).json_value() / 1000)
+    assert 0 < tab.locator("article mjx-math").count() < tab.locator("article .math").count() / 4
+
+
+def test_a_link_into_a_fold_opens_it(visit):
+    tab = visit("reference/equations")
+    tab.locator('a[href$="#equation-eq-replica-general"]').first.click()
+    tab.locator("#equation-eq-replica-general mjx-math").wait_for(state="visible")
+
+
+def test_a_solutions_title_opens_that_solution_alone(visit):
+    tab = visit("problem/teacher")
+    tab.get_by_text("Solution to").nth(1).click()
+    (opened,) = tab.locator("article details.fold[open] > summary").all_inner_texts()
+    assert "2.2" in opened
+
+
+def test_an_equation_leads_to_its_function_and_that_to_its_source(visit):
+    tab = visit("theory/specialisation")
+    tab.locator("#equation-eq-specialisation-system + .equation-notes a").first.click()
+    tab.locator("dt:target").get_by_text("[source]").click()
+    assert "def specialisation_system" in tab.locator(":target").inner_text()
+
+
+def test_a_phone_gets_the_narrow_drawing_of_a_figure(visit):
+    for viewport, shown in [(PHONE, ["narrow"]), ({"width": 1280, "height": 800}, ["wide"])]:
+        images = visit("theory/replica", viewport=viewport).locator("#fig-replica-laplace img:visible")
+        assert images.evaluate_all("all => all.map(e => e.matches('.narrow') ? 'narrow' : 'wide')") == shown
+
+
+def test_the_install_page_links_to_files_that_the_site_serves(site):
+    links = [link["href"] for link in parsed(site / "reference/install.html").select("article a[download]")]
+    assert [(site / "reference" / link).exists() for link in links] == [True, True]
 
 
 def test_search_finds_a_chapter(visit):

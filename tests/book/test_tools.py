@@ -4,12 +4,13 @@ import re
 import subprocess
 import sys
 
+import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
 from book.tools import downloads, stage, vendor
 from book.tools.chapters import pages, parse_overrides
-from book.tools.downloads import plain_markdown
+from book.tools.plain import Links, Target, plain_markdown
 
 QUOTES = {
     name: {"text": text} for name, text in dict(a="0.25", tiny="-3.1e-07", share="12%", never="inf").items()
@@ -55,10 +56,44 @@ def test_quoting_an_unknown_result_is_an_error():
         stage.fill_quotes("{glue:text}`b`", QUOTES)
 
 
+KNOWN = {
+    "eq-x": Target("theory/replica", "equation-eq-x", "(4.2)"),
+    "ex-y": Target("theory/replica", "ex-y", "Exercise 4.1"),
+    "ref-z": Target("reference/cli", "ref-z", "Command line"),
+}
+
+
 def test_downloads_are_in_plain_markdown():
-    myst = "(sec-a)=\n# A\n$$\nx\n$$ (eq-x)\n:::{exercise}\n:label: ex\nProve {eq}`eq-x`.\n:::\n"
-    assert plain_markdown(myst, {"eq-x": 1}) == "# A\n$$\nx\n\\tag{1}$$\n**Exercise.** \n\nProve (1).\n"
-    assert plain_markdown("{eq}`eq-replica-split`", {}) == "an equation of *The replica method*"
+    myst = "$$\nx\n$$ (eq-x)\n:::{exercise} Why\n:label: ex-y\nProve {eq}`eq-x`.\n:::\n"
+    assert plain_markdown(myst, Links(KNOWN, "theory/replica")) == (
+        '$$\nx\n\\tag{4.2}$$\n<a id="eq-x"></a>\n'
+        '<a id="ex-y"></a>**Exercise 4.1.** Why\n\nProve [(4.2)](#eq-x).\n'
+    )
+
+
+def test_a_reference_leads_to_the_site_or_else_to_the_other_notebook():
+    text = "{eq}`eq-x` and {ref}`ref-z`"
+    assert plain_markdown(text, Links(KNOWN, "beyond/glass")) == (
+        "[(4.2)](../theory/replica.ipynb#eq-x) and *Command line*"
+    )
+    assert plain_markdown(text, Links(KNOWN, "beyond/glass", "https://example.org/book/")) == (
+        "[(4.2)](https://example.org/book/theory/replica.html#equation-eq-x)"
+        " and [Command line](https://example.org/book/reference/cli.html#ref-z)"
+    )
+
+
+@pytest.mark.parametrize("chapter", [page for page in pages() if page.is_chapter], ids=lambda page: page.name)
+def test_a_download_has_its_captions_and_no_reference_is_left_unresolved(site, chapter):
+    cells = nbformat.read(site / f"_sources/{chapter.path}.ipynb", as_version=4).cells
+    text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    for name in re.findall(r"name: (fig-[\w-]+)", chapter.source.read_text(encoding="utf-8")):
+        assert re.search(rf'<a id="{name}"></a>\*\*Fig\. \S+\*\* \S', text)
+
+    prose = re.sub(r'<a id="[\w-]+">|\]\([^)]*#[\w-]+\)', "", text)
+    assert re.findall(r"\{[a-z:]+\}`.*?`|:::|\b(?:eq|fig|ex|ass|prop|sec|ch|ref)-[a-z]+[\w-]*", prose) == []
+    for page, label in re.findall(r"\]\(([\w./]*)#([\w-]+)\)", text):
+        file = (site / "_sources" / chapter.path).parent / (page or f"{chapter.name}.ipynb")
+        assert f'<a id=\\"{label}\\">' in file.read_text(encoding="utf-8"), label
 
 
 def preview(name, notebooks, out, setting):

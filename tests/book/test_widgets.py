@@ -30,7 +30,10 @@ TANH = "?activation=tanh&prior=rademacher&readout=ones&gamma=0.3&delta=0.05&alph
 class Widget:
     def __init__(self, tab, number=0):
         self.tab, self.figure = tab, tab.locator("figure:has(.ewnn-plot)").nth(number)
-        self.legend, self.notes = self.figure.locator(".ewnn-legend").first, self.figure.locator(".ewnn-notes")
+        self.legend, self.notes = (
+            self.figure.locator(".ewnn-legend").first,
+            self.figure.locator(".ewnn-notes"),
+        )
 
     def control(self, name):
         return self.figure.locator(f".ewnn-is-{name}")
@@ -223,7 +226,9 @@ def test_stored_runs_appear_for_their_own_setting_alone(visit):
     widget.control("simulations").locator("input").check()
     table = pd.read_csv(io.StringIO(widget.download("Save CSV"))).query("curve == 'GAMP-RIE, d = 150'")
     runs = ewnn.load_results(ROOT / "book/data/figure1_gamp").query("activation == 'relu'")
-    assert table["error V"].to_numpy() == pytest.approx(runs.groupby("alpha").mmse.mean().to_numpy(), rel=1e-3)
+    assert table["error V"].to_numpy() == pytest.approx(
+        runs.groupby("alpha").mmse.mean().to_numpy(), rel=1e-3
+    )
     widget.set(gamma=0.6)
     expect(widget.notes).to_contain_text("No runs are stored")
     expect(widget.legend).not_to_contain_text("GAMP-RIE")

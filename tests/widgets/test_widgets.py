@@ -175,7 +175,9 @@ def test_a_live_slider_uses_the_digits_that_it_shows():
     figure = widgets.live_explorer(MODEL)
     figure.controls["gamma"].value = 0.70049
     alpha, error = curve(frames(figure)[0], "universal")
-    assert error == pytest.approx(ewnn.solve(MODEL.replace(gamma=0.7), alpha, phase="universal").mmse, rel=2e-5)
+    assert error == pytest.approx(
+        ewnn.solve(MODEL.replace(gamma=0.7), alpha, phase="universal").mmse, rel=2e-5
+    )
 
 
 def test_the_race_refuses_what_the_search_does():
