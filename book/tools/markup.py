@@ -8,6 +8,7 @@ from string import ascii_uppercase
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
+from sphinx.util.images import get_image_size
 
 _SUBSCRIPT = re.compile(r"(?<![\w`.])(q̂|mmse|[A-Za-zα-ωΑ-Ω])_(W|K|S|\d|sp|uni|out|pr|[ilv])(?![\w`])")
 _GREEK_AND_DIGIT = re.compile(r"([α-ω])(\d)")
@@ -35,12 +36,14 @@ def add_narrow_figures(app: Sphinx, doctree: nodes.document) -> None:
         return
     for figure in doctree.findall(nodes.figure):
         for name in figure["names"]:
-            if Path(app.srcdir, "narrow", f"{name}.png").exists():
+            if (file := Path(app.srcdir, "narrow", f"{name}.png")).exists():
                 alt = next(figure.findall(nodes.image))["alt"]
+                image = nodes.image(uri=f"/narrow/{name}.png", alt=alt, classes=["narrow"], loading="lazy")
+                # Keep its room until it loads, or the page would jump under the reader.
+                width, height = get_image_size(file) or (1, 1)
+                room = f"<style>#{name} img.narrow {{ aspect-ratio: {width} / {height} }}</style>"
                 figure["classes"].append("has-narrow")
-                figure.insert(
-                    0, nodes.image(uri=f"/narrow/{name}.png", alt=alt, classes=["narrow"], loading="lazy")
-                )
+                figure[:0] = [nodes.raw(text=room, format="html"), image]
 
 
 def letter_figures(app: Sphinx, env: BuildEnvironment) -> list[str]:

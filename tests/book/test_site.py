@@ -17,7 +17,7 @@ BAD_FORMULAS = """() => [...document.querySelectorAll('article .math')]
     .map(e => e.textContent)"""
 PROSE = """() => {
     const article = document.querySelector('article').cloneNode(true);
-    article.querySelectorAll('pre, code, script, mjx-container').forEach(e => e.remove());
+    article.querySelectorAll('pre, code, script, style, mjx-container').forEach(e => e.remove());
     return article.textContent;
 }"""
 TYPESET_ALL = """async () => {
@@ -80,8 +80,9 @@ def test_a_solutions_title_opens_that_solution_alone(visit):
     assert "2.2" in opened
 
 
-def test_an_equation_leads_to_its_function_and_that_to_its_source(visit):
-    tab = visit("theory/specialisation")
+@pytest.mark.parametrize("width", [390, 1280])
+def test_an_equation_leads_to_its_function_and_that_to_its_source(visit, width):
+    tab = visit("theory/specialisation", viewport={"width": width, "height": 800})
     tab.locator("#equation-eq-specialisation-system + .equation-notes a").first.click()
     tab.locator("dt:target").get_by_text("[source]").click()
     assert "def specialisation_system" in tab.locator(":target").inner_text()
