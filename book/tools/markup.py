@@ -12,6 +12,7 @@ from sphinx.util.images import get_image_size
 
 _SUBSCRIPT = re.compile(r"(?<![\w`.])(q̂|mmse|[A-Za-zα-ωΑ-Ω])_(W|K|S|\d|sp|uni|out|pr|[ilv])(?![\w`])")
 _GREEK_AND_DIGIT = re.compile(r"([α-ω])(\d)")
+_STACKED = {"Left:": "Top:", "Right:": "Bottom:"}
 
 
 def fold(app: Sphinx, doctree: nodes.document, page: str) -> None:
@@ -44,6 +45,21 @@ def add_narrow_figures(app: Sphinx, doctree: nodes.document) -> None:
                 room = f"<style>#{name} img.narrow {{ aspect-ratio: {width} / {height} }}</style>"
                 figure["classes"].append("has-narrow")
                 figure[:0] = [nodes.raw(text=room, format="html"), image]
+                _reword_for_stacking(figure)
+
+
+def _reword_for_stacking(figure: nodes.figure) -> None:
+    """The narrow drawing stacks its panels, so there the caption's "Left:" must read "Top:"."""
+    for caption in figure.findall(nodes.caption):
+        for text in list(caption.findall(nodes.Text)):
+            parts: list[nodes.Node] = []
+            for part in re.split(f"({'|'.join(_STACKED)})", text):
+                if part in _STACKED:
+                    parts.append(nodes.inline(text=part, classes=["wide"]))
+                    parts.append(nodes.inline(text=_STACKED[part], classes=["narrow"]))
+                else:
+                    parts.append(nodes.Text(part))
+            text.parent.replace(text, parts)
 
 
 def letter_figures(app: Sphinx, env: BuildEnvironment) -> list[str]:

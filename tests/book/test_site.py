@@ -89,9 +89,12 @@ def test_an_equation_leads_to_its_function_and_that_to_its_source(visit, width):
 
 
 def test_a_phone_gets_the_narrow_drawing_of_a_figure(visit):
-    for viewport, shown in [(PHONE, ["narrow"]), ({"width": 1280, "height": 800}, ["wide"])]:
-        images = visit("theory/replica", viewport=viewport).locator("#fig-replica-laplace img:visible")
-        assert images.evaluate_all("all => all.map(e => e.matches('.narrow') ? 'narrow' : 'wide')") == shown
+    tab = visit("theory/replica")
+    for width, narrow, words in [(390, True, ["Top", "Bottom"]), (1280, False, ["Left", "Right"])]:
+        tab.set_viewport_size({"width": width, "height": 800})
+        figure = tab.locator("#fig-replica-laplace")
+        assert figure.locator("img:visible").evaluate_all("all => all.map(e => e.matches('.narrow'))") == [narrow]
+        assert re.findall(r"(\w+):", figure.inner_text()) == words
 
 
 def test_the_install_page_links_to_files_that_the_site_serves(site):
