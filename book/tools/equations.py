@@ -27,7 +27,7 @@ def functions() -> dict[str, list[str]]:
 def breakable(formula: str) -> str:
     """Of equations that stand side by side, ask for a line to be broken between two, and not within one."""
     parts = formula.split(r"\qquad")
-    if len(parts) == 1 or r"\begin" in formula:
+    if len(parts) == 1 or any(part.count(r"\begin") != part.count(r"\end") for part in parts):
         return formula
     return r"\qquad\goodbreak".join(f"{{{part}}}" for part in parts)
 

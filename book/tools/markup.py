@@ -12,7 +12,7 @@ from sphinx.util.images import get_image_size
 
 _SUBSCRIPT = re.compile(r"(?<![\w`.])(q̂|mmse|[A-Za-zα-ωΑ-Ω])_(W|K|S|\d|sp|uni|out|pr|[ilv])(?![\w`])")
 _GREEK_AND_DIGIT = re.compile(r"([α-ω])(\d)")
-_STACKED = {"Left:": "Top:", "Right:": "Bottom:"}
+_STACKED = {"Left:": "Top:", "Right:": "Bottom:", "(left)": "(top)", "(right)": "(bottom)"}
 
 
 def fold(app: Sphinx, doctree: nodes.document, page: str) -> None:
@@ -41,7 +41,7 @@ def add_narrow_figures(app: Sphinx, doctree: nodes.document) -> None:
                 alt = next(figure.findall(nodes.image))["alt"]
                 image = nodes.image(uri=f"/narrow/{name}.png", alt=alt, classes=["narrow"], loading="lazy")
                 # Keep its room until it loads, or the page would jump under the reader.
-                width, height = get_image_size(file) or (1, 1)
+                width, height = get_image_size(str(file)) or (1, 1)
                 room = f"<style>#{name} img.narrow {{ aspect-ratio: {width} / {height} }}</style>"
                 figure["classes"].append("has-narrow")
                 figure[:0] = [nodes.raw(text=room, format="html"), image]
@@ -53,7 +53,7 @@ def _reword_for_stacking(figure: nodes.figure) -> None:
     for caption in figure.findall(nodes.caption):
         for text in list(caption.findall(nodes.Text)):
             parts: list[nodes.Node] = []
-            for part in re.split(f"({'|'.join(_STACKED)})", text):
+            for part in re.split(f"({'|'.join(map(re.escape, _STACKED))})", text):
                 if part in _STACKED:
                     parts.append(nodes.inline(text=part, classes=["wide"]))
                     parts.append(nodes.inline(text=_STACKED[part], classes=["narrow"]))

@@ -5,6 +5,7 @@ import io
 
 from IPython.core.formatters import BaseFormatter
 from IPython.core.interactiveshell import InteractiveShell
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 #: The type of the outputs that hold such a drawing.
@@ -24,11 +25,17 @@ def stack(figure: Figure) -> None:
         ax.set_ylabel(ax.get_ylabel() or ylabel)
         ax.set_xlabel(ax.get_xlabel() or panels[-1].get_xlabel())
     height = _PANEL_HEIGHT * len(panels) if len(panels) > 1 else min(figure.get_figheight(), 4.6)
+    drawn: dict[str, Artist] = {}
+    for ax in panels:
+        originals, names = ax.get_legend_handles_labels()
+        drawn |= zip(names, originals, strict=True)
     for legend in list(figure.legends):
         labels = [text.get_text() for text in legend.texts]
         columns = 2 if max(map(len, labels)) < 24 else 1
         legend.remove()
-        handles = [handle for handle in legend.legend_handles if handle]
+        # A legend keeps only the line of a point with an error bar, so prefer what the panels drew.
+        copies = zip(labels, legend.legend_handles, strict=True)
+        handles = [drawn.get(label, copy) for label, copy in copies if copy]
         figure.legend(handles, labels, loc="outside lower center", ncols=columns)
         height += _LEGEND_ROW * len(labels) / columns
     figure.set_size_inches(_WIDTH, height)

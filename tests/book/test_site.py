@@ -93,7 +93,9 @@ def test_a_phone_gets_the_narrow_drawing_of_a_figure(visit):
     for width, narrow, words in [(390, True, ["Top", "Bottom"]), (1280, False, ["Left", "Right"])]:
         tab.set_viewport_size({"width": width, "height": 800})
         figure = tab.locator("#fig-replica-laplace")
-        assert figure.locator("img:visible").evaluate_all("all => all.map(e => e.matches('.narrow'))") == [narrow]
+        assert figure.locator("img:visible").evaluate_all("all => all.map(e => e.matches('.narrow'))") == [
+            narrow
+        ]
         assert re.findall(r"(\w+):", figure.inner_text()) == words
 
 
