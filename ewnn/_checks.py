@@ -105,6 +105,8 @@ def choice(
 
 def require_memory(n_bytes: float, what: str, *, remedy: str = "choose a smaller d or alpha") -> None:
     """Refuse at once a job that cannot fit in the memory that this process may use."""
+    if n_bytes < 1e7:  # asking the system takes longer than so small a job
+        return
     available = free_memory()
     if n_bytes > available:
         raise ValueError(

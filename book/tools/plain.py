@@ -36,7 +36,9 @@ def targets(site: Path) -> dict[str, Target]:
     found = {}
     for page in pages():
         if (file := site / f"{page.path}.html").exists():
-            soup = BeautifulSoup(file.read_text(encoding="utf-8"), "html.parser")
+            # Highlighted code has no labels, and is most of what there would be to parse.
+            html = re.sub(r"(?s)<pre>.*?</pre>", "", file.read_text(encoding="utf-8"))
+            soup = BeautifulSoup(html, "html.parser")
             for element in soup.find_all(id=re.compile("^(equation-eq|fig|ex|ass|prop|sec|ch|ref)-")):
                 anchor = str(element["id"])
                 found[anchor.removeprefix("equation-")] = Target(page.path, anchor, _name(element))
