@@ -114,19 +114,23 @@ def test_key_results_match_their_stored_values(notebooks, name):
         assert abs(found - stored) <= Decimal(1).scaleb(stored.as_tuple().exponent), key
 
 
+THEORY = [chapter.name for chapter in CHAPTERS if chapter.path.startswith("theory/")]
+SETTINGS = [
+    "gamma=1 activation=tanh readout=uniform prior=ternary",
+    "activation=he23 delta=1.25 readout=rademacher prior=gaussian",
+    "gamma=0.25 activation=gelu readout=gaussian prior=ternary",
+    "gamma=2 activation=elu delta=0.5 seed=1",
+]
+
+
 @pytest.mark.parametrize(
-    "setting",
+    ("setting", "names"),
     [
-        "gamma=1 activation=tanh readout=uniform prior=ternary",
-        pytest.param(
-            "activation=he23 delta=1.25 readout=rademacher prior=gaussian", marks=pytest.mark.validate
-        ),
-        pytest.param("gamma=0.25 activation=gelu readout=gaussian prior=ternary", marks=pytest.mark.validate),
-        pytest.param("gamma=2 activation=elu delta=0.5 seed=1", marks=pytest.mark.validate),
+        (SETTINGS[0], ["specialisation"]),
+        *(pytest.param(setting, THEORY, marks=pytest.mark.validate) for setting in SETTINGS),
     ],
 )
-def test_theory_holds_under_other_parameters(tools, tmp_path, setting):
-    names = [chapter.name for chapter in CHAPTERS if chapter.path.startswith("theory/")]
+def test_theory_holds_under_other_parameters(tools, tmp_path, setting, names):
     options = [word for assignment in setting.split() for word in ("-p", assignment)]
     done = tools("run", *names, *options, "--out", tmp_path, "--jobs", 1)
     assert done.returncode == 0, done.stderr

@@ -64,7 +64,7 @@ def test_each_spectrum_has_unit_mass():
 
 def test_the_potential_marks_its_own_minimum():
     (panel,) = frames(widgets.potential(MODEL))[39]  # alpha = 2
-    qw, information = curve(panel, "specialisation")
+    qw, information = curve(panel, "landscape")
     assert curve(panel, "minimum")[1].min() == pytest.approx(information.min(), rel=1e-4)
     assert qw[information.argmin()] == pytest.approx(ewnn.solve(MODEL, 2).qw, abs=0.01)
 
