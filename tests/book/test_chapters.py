@@ -126,7 +126,7 @@ SETTINGS = [
 @pytest.mark.parametrize(
     ("setting", "names"),
     [
-        (SETTINGS[0], ["specialisation"]),
+        ("gamma=1 activation=tanh prior=ternary", ["specialisation"]),
         *(pytest.param(setting, THEORY, marks=pytest.mark.validate) for setting in SETTINGS),
     ],
 )
