@@ -83,12 +83,12 @@ class GaussianChannel(NoisyChannel):
         return np.where(V > 0, np.inf, 0.0) if self.noiseless else np.log1p(V / self.delta) / 2
 
     def psi(self, V: ArrayLike, r_K: float) -> np.ndarray:
-        """(74)."""
+        """ψ_out of (74): minus the entropy of a Gaussian of variance Δ + V."""
         with np.errstate(divide="ignore"):
             return -(np.log(2 * np.pi * np.add(self.delta, V)) + 1) / 2
 
     def error(self, V: ArrayLike, r_K: float) -> np.ndarray:
-        """(104)."""
+        """The error on y, (104): the noise Δ adds to the error V on λ."""
         return np.add(self.delta, V)
 
 
