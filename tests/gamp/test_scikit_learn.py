@@ -27,7 +27,7 @@ def test_only_the_checks_that_the_manual_lists_fail(model):
     results = check_estimator(GampRie(model, max_iter=10), on_fail=None)
     failed = {result["check_name"] for result in results if result["status"] == "failed"}
     assert failed == set(
-        re.findall(r"^\| `(check_\w+)`", MANUAL.read_text(encoding="utf-8"), flags=re.MULTILINE)
+        re.findall(r"^- `(check_\w+)`", MANUAL.read_text(encoding="utf-8"), flags=re.MULTILINE)
     )
     assert len(results) > 45
 
