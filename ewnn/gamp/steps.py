@@ -1,7 +1,7 @@
 """One iteration of GAMP-RIE (App. G), as the three steps of the book's chapter, in its symbols.
 
     S1, S    the estimates of S_1 = Wᵀv/√k and of S = Wᵀ diag(v) W/√(kd)
-    m1, m    their mean-square errors
+    m1, m    the mean-square errors that the theory predicts for them
     lam      λ̂, the prediction (120) that they give for each training input
     omega    ω, the prediction for each input that the *other* samples alone would give
     kappa    κ, each sample's score: which way, and how hard, its label pulls
@@ -26,9 +26,10 @@ def prediction_variance(mu1: float, mu2: float, m1: float, m: float) -> float:
 
 
 def scores(channel: Channel, y: Array, omega: Array, variance: float) -> tuple[Array, Array]:
-    """κ = ∂ ln Z_out/∂ω for Z_out of (119), and -∂κ/∂ω, whose mean is A.
+    """κ = ∂ ln Z_out/∂ω and -∂κ/∂ω, whose mean is A.
 
-    For Gaussian noise they are (y - ω)/T and 1/T, where T is Δ plus the variance U + g(1).
+    Z_out is the likelihood of y if λ is normal, with mean ω and the `variance` U + g(1).
+    For Gaussian noise the two are (y - ω)/T and 1/T, where T = Δ + U + g(1).
     """
     return channel.denoise(y, omega, variance)  # GAMP's name for this step is the output denoiser
 

@@ -1,14 +1,14 @@
 """The paper's equations, in the book's symbols. Numbers in parentheses are the paper's.
 
     qw      q_W, the overlap of a student's weights with the teacher's
-    miss    1 - q_W. It is carried beside q_W, which soon rounds to 1
+    miss    1 - q_W. The solver carries it beside q_W, which soon rounds to 1
     m       r_2 - q_2, the error on the matrix S
     V       the error on the output λ
     qw_hat  q̂_W, the signal-to-noise ratio at which the data show one weight
     q2_hat  q̂_2, the same for S
     A, J    the precision of one label, and its information; both depend on V
     B       α A(V), the precision of all the labels together
-    r_K     the variance of λ
+    r_K     the variance of λ. A and J depend on it too, unless the noise is additive
 
 `sigma.remainder` is the function g: `gap(miss)` is g(1) - g(q_W), and `slope` is g′. Each function here takes
 numbers or arrays. `product(a, b)` is a·b, with 0·∞ = 0.
@@ -55,7 +55,7 @@ def gaussian_mmse(variance: Array, snr: Array) -> Array:
 
 def weight_snr(sigma: Activation, gamma: float, qw: Array, miss: Array, B: Array) -> Array:
     """q̂_W of (102). The data show a weight by two routes, and both are closed at q_W = 0."""
-    q2_hat = matrix_snr(sigma, B)
+    q2_hat = matrix_snr(sigma, B)  # by its own line of (102)
     beta = unexplained(qw, miss)
     through_order_2 = q2_hat * qw / (1 + q2_hat * beta)
     through_higher_orders = B * sigma.remainder.slope(qw, miss)  # B g′(q_W)
