@@ -30,9 +30,12 @@ CUT_OFF = """() => [...document.querySelectorAll('article mjx-container')].filte
     const right = Math.max(...[...e.querySelectorAll('mjx-c')].map(c => c.getBoundingClientRect().right));
     return right > innerWidth && !e.closest('table');
 }).map(e => e.closest('[id]').id + ': ' + e.querySelector('mjx-math').dataset.latex?.slice(0, 60))"""
-FIRST_SCREEN_IS_TYPESET = """() => [...document.querySelectorAll('article .math')]
-    .filter(e => e.checkVisibility() && e.getBoundingClientRect().top < innerHeight)
-    .every(e => e.querySelector('mjx-math')) && performance.now()"""
+# A screen with no formula does not count: the wait would end before MathJax had begun.
+FIRST_SCREEN_IS_TYPESET = """() => {
+    const formulas = [...document.querySelectorAll('article .math')]
+        .filter(e => e.checkVisibility() && e.getBoundingClientRect().top < innerHeight);
+    return formulas.length > 0 && formulas.every(e => e.querySelector('mjx-math')) && performance.now();
+}"""
 PHONE = {"width": 390, "height": 800}
 
 
@@ -62,9 +65,13 @@ def test_a_formula_that_cannot_fit_is_noticed_and_scrolls(visit):
 
 def test_the_first_screen_is_typeset_before_the_rest(visit, record_property):
     """The time is only reported. What keeps it short is that distant formulas wait."""
-    tab = visit("theory/replica", viewport=PHONE)
+    tab = visit("theory/denoising", viewport=PHONE)
     record_property("seconds", tab.wait_for_function(FIRST_SCREEN_IS_TYPESET).json_value() / 1000)
-    assert 0 < tab.locator("article mjx-math").count() < tab.locator("article .math").count() / 4
+    assert tab.locator("article mjx-math").count() < tab.locator("article .math").count() / 4
+    distant = tab.locator("article p > .math:not(details *)").last
+    assert distant.locator("mjx-math").count() == 0
+    distant.evaluate("e => e.scrollIntoView()")
+    distant.locator("mjx-math").wait_for(state="visible")
 
 
 def test_a_link_into_a_fold_opens_it(visit):
