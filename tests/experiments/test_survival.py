@@ -141,7 +141,7 @@ def test_a_cluster_survives_the_death_of_a_worker(start, grid_file, tmp_path, un
 
         command = start("--scheduler", cluster.scheduler_address)
         wait_until(lambda: len(stored(tmp_path)) >= 3)
-        assert all(client.processing().values())
+        wait_until(lambda: all(client.processing().values()))  # a worker is idle between two runs
         pair[0].kill()
         assert command.wait() == 0
         assert client.scheduler_info()["n_workers"] == 1
