@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+from ewnn._system import has_threads
+
 PATIENCE = 2.0  # seconds of silence before a slow step says what it is
 
 
@@ -37,8 +39,8 @@ def _say_still(doing: str, minute: float) -> None:
 def if_slow(doing: str) -> Iterator[None]:
     """Say what the enclosed step is doing, if it turns out to take a while."""
     timer = threading.Timer(PATIENCE, lambda: _say_still(doing, minute=time.monotonic() // 60))
-    timer.daemon = True
-    timer.start()
+    if has_threads():
+        timer.start()
     try:
         yield
     finally:

@@ -1,57 +1,114 @@
-"""What long jobs ask of the operating system: its cores, its memory, and writes that survive a kill."""
+"""What the machine offers. A browser has no numba, no psutil and no threads, and only this file asks."""
 
 import glob
+import importlib
 import os
+import sys
+import threading
+import time
 import uuid
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-import psutil
+# Where a container finds its own limit, in versions 2 and 1 of Linux's control groups.
+_CONTAINER_LIMITS = [Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")]
+_GLANCE = 0.2  # seconds between two looks at running tasks
 
-_OWN_GROUPS = Path("/proc/self/cgroup")
-_ALL_GROUPS = Path("/sys/fs/cgroup")
-# For versions 2 and 1 of Linux's control groups: the file with the limit, and the statistic of what counts
-# against it. Cached files are left out, since the system drops them on demand.
-_GROUP_FILES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}
+
+@cache
+def optional(library: str) -> Any:
+    """The library, or None if this machine lacks it."""
+    try:
+        return importlib.import_module(library)
+    except ImportError:
+        return None
+
+
+@cache
+def has_threads() -> bool:
+    """Whether a thread can be started."""
+    try:
+        threading.Thread().start()
+    except RuntimeError:
+        return False
+    return True
 
 
 def cores() -> int:
     """How many this process may use."""
+    if not has_threads():
+        return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def free_memory() -> int:
     """The bytes that this process can still take: the least that the machine and each limit leave."""
-    return max(
-        0, min(psutil.virtual_memory().available, *_left_by_ulimit(), *_left_by_control_groups(), 2**62)
-    )
-
-
-def _left_by_ulimit() -> Iterator[int]:
+    psutil = optional("psutil")
+    if psutil is None:
+        return sys.maxsize  # the largest array that can be addressed: 2 GB in a browser
+    left = [psutil.virtual_memory().available]
     if psutil.LINUX:
         process = psutil.Process()
         used = process.memory_info()
-        for kind, taken in [(psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)]:
-            limit, _ = process.rlimit(kind)
+        for ulimit, taken in [(psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)]:
+            limit, _ = process.rlimit(ulimit)
             if limit != psutil.RLIM_INFINITY:
-                yield limit - taken
+                left.append(limit - taken)
+        for file in _CONTAINER_LIMITS:
+            with suppress(OSError, ValueError):  # no container, or one without a limit
+                left.append(int(file.read_text(encoding="utf-8")) - used.rss)
+    return max(0, min(left))
 
 
-def _left_by_control_groups() -> Iterator[int]:
-    """Containers and Slurm set their limits here, on a process's own group or on one above it."""
-    for line in _OWN_GROUPS.read_text(encoding="utf-8").splitlines() if _OWN_GROUPS.exists() else []:
-        _, controller, group = line.split(":", 2)
-        if controller not in _GROUP_FILES:
-            continue
-        limit_file, statistic = _GROUP_FILES[controller]
-        own = Path(group.lstrip("/"))
-        for level in (own, *own.parents):
-            folder = _ALL_GROUPS / controller / level
-            with suppress(OSError, ValueError):  # this level is hidden from us, or has no limit
-                limit = int((folder / limit_file).read_text(encoding="utf-8"))
-                words = (folder / "memory.stat").read_text(encoding="utf-8").split()
-                yield limit - int(words[words.index(statistic) + 1])
+def one_blas_thread() -> AbstractContextManager:
+    """Within it, matrix products use one thread, and so round alike on any number of cores."""
+    threadpoolctl = optional("threadpoolctl")
+    return threadpoolctl.threadpool_limits(1) if threadpoolctl else nullcontext()
+
+
+def run_tasks(tasks: Sequence[Iterator[object]], threads: int, watch: Callable[[], object]) -> None:
+    """Run generators to their ends, `threads` at a time, and call `watch` every so often and at the end.
+
+    An error or Ctrl-C stops every task at its next `yield`.
+    """
+    if has_threads():
+        _run_on_threads(tasks, threads, watch)
+    else:
+        _run_in_turn(tasks, watch)
+
+
+def _run_on_threads(tasks: Sequence[Iterator[object]], threads: int, watch: Callable[[], object]) -> None:
+    stop = threading.Event()
+
+    def run(task: Iterator[object]) -> None:
+        with suppress(StopIteration):
+            while not stop.is_set():
+                next(task)
+
+    with futures.ThreadPoolExecutor(threads) as pool:
+        try:
+            running = {pool.submit(run, task) for task in tasks}
+            while running:
+                ended, running = futures.wait(running, _GLANCE, futures.FIRST_EXCEPTION)
+                for future in ended:
+                    future.result()  # raises a task's error without waiting for the others
+                watch()
+        finally:
+            stop.set()
+
+
+def _run_in_turn(tasks: Sequence[Iterator[object]], watch: Callable[[], object]) -> None:
+    watched_at = time.monotonic()
+    for task in tasks:
+        for _ in task:
+            if time.monotonic() - watched_at > _GLANCE:
+                watch()
+                watched_at = time.monotonic()
+    watch()
 
 
 def append(path: Path, content: bytes) -> None:

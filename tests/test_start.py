@@ -1,5 +1,6 @@
 """It starts wherever it claims to, and stops with a reason."""
 
+import itertools
 import os
 import re
 import subprocess
@@ -9,14 +10,14 @@ import venv
 from importlib import metadata
 from pathlib import Path
 
+import psutil
 import pytest
 from packaging.specifiers import SpecifierSet
 
 from ewnn import _notices, _system
 
 ROOT = Path(__file__).parents[1]
-# One small kernel, in a notebook for all that the package can tell.
-KERNEL = "import sys, ewnn; sys.modules['ipykernel'] = sys; print(ewnn.Activation.named('he3').g(0.5))"
+KERNEL = "import ewnn; print(ewnn.Activation.named('he3').g(0.5))"  # it calls one small kernel
 
 
 def python(code, **environment):
@@ -41,13 +42,20 @@ def test_it_runs_with_nowhere_to_cache():
     )
 
 
-def test_compiling_is_announced_once_and_a_damaged_cache_is_rebuilt(tmp_path):
-    def said():
-        done = python(KERNEL, NUMBA_CACHE_DIR=str(tmp_path))
+def test_it_runs_with_the_compiler_switched_off():
+    command = ["solve", "--activation", "relu", "--gamma", "0.5", "--delta", "0.1", "--alpha", "1"]
+    code = f"import ewnn.cli; ewnn.cli.app({command})"
+    assert python(code, NUMBA_DISABLE_JIT="1").stdout == python(code).stdout != ""
+
+
+def test_slow_compiling_is_announced_and_a_damaged_cache_is_rebuilt(tmp_path):
+    def said(patience=600):
+        code = f"from ewnn import _notices; _notices.PATIENCE = {patience}; {KERNEL}"
+        done = python(code, NUMBA_CACHE_DIR=str(tmp_path))
         assert float(done.stdout) == pytest.approx(1 / 8)
         return done.stderr
 
-    assert "compiling" in said()
+    assert "compiling" in said(patience=0)
     for index in tmp_path.rglob("*.nbi"):
         index.write_bytes(b"")
     assert "damaged, and is being rebuilt" in said()
@@ -77,25 +85,24 @@ except ValueError as error:
     assert "GB of memory" in python(code, OPENBLAS_NUM_THREADS="1").stdout
 
 
-@pytest.mark.parametrize(
-    ("line", "folder", "limit_file", "statistic"),
-    [
-        ("0::/job/step", "job", "memory.max", "anon"),
-        ("4:memory:/job", "memory/job", "memory.limit_in_bytes", "total_rss"),
-    ],
-)
-def test_the_memory_guard_knows_control_groups(tmp_path, monkeypatch, line, folder, limit_file, statistic):
-    (tmp_path / folder).mkdir(parents=True)
-    files = {
-        "own": line,
-        f"{folder}/{limit_file}": "5000",
-        f"{folder}/memory.stat": f"file 9\n{statistic} 2000",
-    }
-    for name, text in files.items():
-        (tmp_path / name).write_text(text, encoding="utf-8")
-    monkeypatch.setattr(_system, "_OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(_system, "_ALL_GROUPS", tmp_path)
-    assert _system.free_memory() == 3000
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such limit")
+def test_the_memory_guard_knows_a_containers_limit(tmp_path, monkeypatch):
+    limit = tmp_path / "memory.max"
+    monkeypatch.setattr(_system, "_CONTAINER_LIMITS", [tmp_path / "absent", limit])
+    limit.write_text("max\n", encoding="utf-8")
+    assert _system.free_memory() > 2e7
+    limit.write_text(f"{psutil.Process().memory_info().rss + 10**7}\n", encoding="utf-8")
+    assert _system.free_memory() == pytest.approx(1e7, rel=0.5)
+
+
+@pytest.mark.parametrize("threads", [True, False])
+def test_tasks_run_to_their_ends_or_stop_at_an_error(monkeypatch, threads):
+    monkeypatch.setattr(_system, "has_threads", lambda: threads)
+    steps, seen = [], []
+    _system.run_tasks([map(steps.append, range(3)) for _ in range(3)], 2, lambda: seen.append(len(steps)))
+    assert sorted(steps) == [0, 0, 0, 1, 1, 1, 2, 2, 2] and seen[-1] == 9
+    with pytest.raises(ZeroDivisionError):
+        _system.run_tasks([(1 / x for x in [1, 0]), itertools.count()], 2, lambda: None)
 
 
 @pytest.mark.parametrize("version", ["3.11.0", "3.12.0", "3.13.0"])
@@ -108,7 +115,7 @@ def test_every_pin_accepts_every_python_that_the_readme_names(version):
 @pytest.mark.validate
 def test_the_readme_runs_on_the_lowest_versions(tmp_path):
     needs = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
-    lowest = [need.partition(",")[0].replace(">=", "==") for need in needs]
+    lowest = [re.split("[,;]", need)[0].replace(">=", "==") for need in needs]
     (example,) = re.findall(
         r"```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL
     )
