@@ -7,8 +7,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import TYPE_CHECKING
 
 from ewnn._system import has_threads
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 PATIENCE = 2.0  # seconds of silence before a slow step says what it is
 
@@ -45,3 +49,13 @@ def if_slow(doing: str) -> Iterator[None]:
         yield
     finally:
         timer.cancel()
+
+
+def progress_bar(progress: bool | None, *, total: int, unit: str, initial: int = 0) -> "tqdm":
+    """A bar that is shown if `progress` is true or, if that is None, in a terminal."""
+    from tqdm import tqdm
+
+    if not has_threads():
+        tqdm.monitor_interval = 0  # or it would try to start one
+    shown = in_terminal() if progress is None else progress
+    return tqdm(total=total, unit=unit, initial=initial, disable=not shown)
