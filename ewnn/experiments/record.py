@@ -5,7 +5,7 @@ import json
 from importlib.metadata import version
 from pathlib import Path
 
-from ewnn._system import replace
+from ewnn._files import replace
 from ewnn.experiments.grid import Experiment
 from ewnn.experiments.own import same
 from ewnn.experiments.reading import read_recorded

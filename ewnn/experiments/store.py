@@ -18,7 +18,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ewnn._system import append, remove_drafts, replace
+from ewnn._files import append, remove_drafts, replace
 from ewnn.experiments import record, table
 from ewnn.experiments.grid import Experiment
 from ewnn.experiments.learners import Table
