@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from ewnn.model import Model
-from ewnn.theory.equilibrium import caveat
+from ewnn.theory.equilibrium import transition
 from ewnn.theory.solution import Solution
-from ewnn.theory.thresholds import transition, unified_jumps
 
 TABLE_COLUMNS = ("alpha", "phase", "mmse", "generalisation_error", "qw", "q2", "mutual_information")
+MODEL_KEYS = ("activation", "gamma", "delta", "prior", "readout", "channel")
 JSON_VERSION = 1
 
 
@@ -22,22 +22,17 @@ class Report:
     """A solution for some values of α, and what it was computed from."""
 
     model: Model
-    theory: str
     d: int | None
     solution: Solution
 
     @cached_property
     def alpha_sp(self) -> float:
-        return transition(self.model, theory=self.theory)
-
-    @property
-    def caveat(self) -> str | None:
-        advice = caveat(self.model, self.theory)
-        return advice and f"{advice} Add --theory unified for it."
+        return transition(self.model, theory=self.solution.theory)
 
     @cached_property
     def rows(self) -> list[dict[str, float | str]]:
-        columns = {name: values.tolist() for name, values in vars(self.solution).items() if name != "Q"}
+        fields = vars(self.solution).items()
+        columns = {name: values.tolist() for name, values in fields if name not in ("Q", "theory")}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def table(self) -> str:
@@ -47,30 +42,27 @@ class Report:
         ]
         widths = [max(map(len, column)) for column in zip(TABLE_COLUMNS, *cells, strict=True)]
         lines = ["  ".join(map(str.rjust, line, widths)) for line in [TABLE_COLUMNS, *cells]]
-        remarks = [repr(self.model), self._verdict(), self.caveat]
-        return "\n".join([*filter(None, remarks), "", *lines])
+        return "\n".join([repr(self.model), f"Theory: {self.solution.theory}.", self._verdict(), "", *lines])
 
     def _verdict(self) -> str:
         if self.alpha_sp == math.inf:
             return "The specialisation transition does not occur."
         limit = "" if self.d is None else ", for infinite d"
-        if self.theory == "paper":
-            return f"The specialisation transition is at alpha_sp = {self.alpha_sp:.7g}{limit}."
-        jumps = " and ".join(f"{alpha:.7g}" for alpha in unified_jumps(self.model))
-        error = f"jumps down at alpha = {jumps}" if jumps else "falls without a jump"
-        return f"An overlap first appears at alpha_sp = {self.alpha_sp:.7g}, and the error {error}{limit}."
+        return f"The specialisation transition is at alpha_sp = {self.alpha_sp:.7g}{limit}."
 
     def csv(self) -> str:
-        lines: list[list] = [list(self.rows[0]), *(list(row.values()) for row in self.rows)]
+        rows = [row | {"theory": self.solution.theory} for row in self.rows]
+        lines: list[list] = [list(rows[0]), *(list(row.values()) for row in rows)]
         return "\n".join(",".join(map(str, line)) for line in lines)
 
     def json(self) -> str:
-        model = {key: getattr(value, "name", value) for key, value in vars(self.model).items()}
+        settings = {key: getattr(self.model, key) for key in MODEL_KEYS}
+        model = {key: getattr(value, "name", value) for key, value in settings.items()}
         content = {
             "format_version": JSON_VERSION,
             "model": model,
             "d": self.d,
-            "theory": self.theory,
+            "theory": self.solution.theory,
             "alpha_sp": _in_json(self.alpha_sp),
             "solutions": [{key: _in_json(value) for key, value in row.items()} for row in self.rows],
         }
@@ -80,7 +72,6 @@ class Report:
         from matplotlib.figure import Figure
 
         from ewnn import plots
-        from ewnn.plots._curves import note_caveat
 
         plots.use_style()
         figure = Figure()
@@ -91,13 +82,12 @@ class Report:
                 part["alpha"], part["mmse"], ".-", markersize=3, color=plots.PHASE_COLOURS[phase], label=phase
             )
         if np.min(self.solution.alpha) <= self.alpha_sp <= np.max(self.solution.alpha):
-            name = r"$\alpha_\mathrm{sp}$ =" if self.theory == "paper" else "first overlap at"
-            ax.axvline(self.alpha_sp, color=plots.GREY, linewidth=0.8, label=f"{name} {self.alpha_sp:.4g}")
+            label = rf"$\alpha_\mathrm{{sp}}$ = {self.alpha_sp:.4g}"
+            ax.axvline(self.alpha_sp, color=plots.GREY, linewidth=0.8, label=label)
         model = self.model
         title = f"{model.activation}, γ = {model.gamma:g}, Δ = {model.delta:g}, {model.prior} weights"
         ax.set(xlabel=plots.LABELS["alpha"], ylabel=plots.LABELS["mmse"], title=title)
-        ax.legend()
-        note_caveat(ax, model, self.theory)
+        ax.legend(title=f"theory: {self.solution.theory}")
         figure.savefig(path)
 
 

@@ -38,7 +38,7 @@ def solve(
         str, typer.Option(help="equilibrium, universal, specialisation or informed.")
     ] = "equilibrium",
     d: Annotated[int | None, typer.Option("--d", help="Add the correction for this input dimension.")] = None,
-    theory: Annotated[str, typer.Option(help="paper, or unified for the authors' follow-up.")] = "paper",
+    theory: Annotated[str, typer.Option(help="auto, paper, unified or universal.")] = "auto",
     format: Annotated[str, typer.Option(help="table, csv or json.")] = "table",
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw the error, as .png, .pdf or .svg.")
@@ -59,9 +59,7 @@ def solve(
         channel=channel,
     )
     solution = ewnn.solve(model, _alphas(alpha), phase=phase, d=d, theory=theory)
-    report = Report(model, theory.strip().lower(), d, solution)
+    report = Report(model, d, solution)
     if plot is not None:
         report.draw(plot)
     typer.echo({"table": report.table, "csv": report.csv, "json": report.json}[format]())
-    if format != "table" and report.caveat:
-        typer.echo(report.caveat, err=True)

@@ -9,12 +9,10 @@ from numpy.typing import ArrayLike
 
 import ewnn
 from ewnn._checks import choice, number
+from ewnn._numerics.roots import last_true
 from ewnn.model import Model
 from ewnn.plots._style import GREY, LABELS, PHASE_COLOURS
-from ewnn.theory.equilibrium import THEORIES, caveat
-from ewnn.theory.thresholds import equilibrium_changes_phase, unified_jumps
-
-_CAVEAT = "paper's theory; for read-outs of unequal size, see the unified theory"
+from ewnn.theory.equilibrium import THEORIES, theory_for
 
 
 class PhaseLine(NamedTuple):
@@ -27,27 +25,45 @@ class PhaseLine(NamedTuple):
 
 
 def phases(
-    model: Model, alpha_max: float, quantity: str, *, theory: str = "paper", d: int | None = None
+    model: Model, alpha_max: float, quantity: str, *, theory: str = "auto", d: int | None = None
 ) -> Iterator[PhaseLine]:
-    """The universal line and the specialised one. Their grid goes through the transition."""
-    alpha_sp = equilibrium_changes_phase(model, theory, d)
-    jumps = unified_jumps(model, d) if theory == "unified" else []
-    either_side = np.outer(jumps, [1 - 1e-7, 1 + 1e-7])
-    alpha = np.union1d(np.linspace(0, alpha_max, 301), np.append(either_side, alpha_sp))
+    """The universal line and the specialised one. Their grid goes through the transition.
+
+    Only the paper's theory has a system for each. In any other, the first line is the equilibrium up to the
+    transition and (89) beyond it, and the second is the equilibrium from the transition on.
+    """
+    theory = theory_for(model, theory)
+
+    def solved(alpha: np.ndarray, phase: str) -> np.ndarray:
+        return getattr(ewnn.solve(model, alpha, phase=phase, theory=theory, d=d), quantity)
+
+    alpha_sp = _change_of_phase(model, theory, d, alpha_max)
+    alpha = np.union1d(np.linspace(0, alpha_max, 301), [alpha_sp])
     alpha = alpha[(alpha > 0) & (alpha <= alpha_max)]
-    universal = ewnn.solve(model, alpha, phase="universal", theory=theory, d=d)
-    yield PhaseLine("universal", alpha, getattr(universal, quantity), alpha <= alpha_sp)
-    other_phase = (
-        "specialisation" if theory == "paper" else "equilibrium"
-    )  # the unified theory has one system
-    other = ewnn.solve(model, alpha, phase=other_phase, theory=theory, d=d)
-    yield PhaseLine("specialisation", alpha, getattr(other, quantity), alpha >= alpha_sp)
+    before, after = alpha <= alpha_sp, alpha >= alpha_sp
+    if "specialisation" in THEORIES[theory].phases:
+        yield PhaseLine("universal", alpha, solved(alpha, "universal"), before)
+        yield PhaseLine("specialisation", alpha, solved(alpha, "specialisation"), after)
+        return
+    early, late = alpha[before], alpha[after]
+    beyond = alpha[~before]
+    first = np.append(solved(early * (1 - 1e-7), "equilibrium"), solved(beyond, "universal"))
+    yield PhaseLine("universal", alpha, first, before)
+    second = solved(np.minimum(late * (1 + 1e-7), alpha_max), "equilibrium")
+    yield PhaseLine("specialisation", late, second, np.full(late.shape, True))
 
 
-def note_caveat(ax: Axes, model: Model, theory: str) -> None:
-    """Say on the axes, once, if this theory does not suit the model."""
-    if caveat(model, theory) and not any(text.get_text() == _CAVEAT for text in ax.texts):
-        ax.annotate(_CAVEAT, (1, 1), xycoords="axes fraction", ha="right", va="top", color=GREY, fontsize=7)
+def _change_of_phase(model: Model, theory: str, d: int | None, alpha_max: float) -> float:
+    """`transition`, moved by the correction for this d."""
+    if d is None:
+        return ewnn.transition(model, theory=theory)
+
+    def is_universal(alpha: np.ndarray) -> np.ndarray:
+        return np.asarray(ewnn.solve(model, alpha, theory=theory, d=d).phase) == "universal"
+
+    if is_universal(np.array(alpha_max)):
+        return np.inf
+    return last_true(is_universal, 1e-6 * alpha_max, alpha_max)
 
 
 def learning_curve(
@@ -59,7 +75,7 @@ def learning_curve(
     colour: str | None = None,
     label: str | None = None,
     metastable: bool = True,
-    theory: str = "paper",
+    theory: str = "auto",
     d: int | None = None,
 ) -> None:
     """Draw each phase as in the paper's Figure 1: solid where it is the equilibrium, dotted elsewhere.
@@ -82,7 +98,6 @@ def learning_curve(
     """
     quantity = choice("quantity", quantity, list(LABELS))
     alpha_max = number("alpha_max", alpha_max, low=0)
-    theory = choice("theory", theory, THEORIES)
     universal, specialised = phases(model, alpha_max, quantity, theory=theory, d=d)
     as_one = colour is not None or label is not None
     for phase, alpha, y, wins in (universal, specialised):
@@ -90,20 +105,23 @@ def learning_curve(
         (line,) = ax.plot(alpha[wins], y[wins], color=colour if as_one else PHASE_COLOURS[phase], label=name)
         colour = line.get_color() if as_one else None  # type: ignore[assignment]
         if metastable:
-            ax.plot(alpha, y, ":", color=line.get_color(), linewidth=1.3)
-    meet = universal.wins & specialised.wins
-    step = [universal.y[meet], specialised.y[meet]]
-    ax.plot(np.repeat(universal.alpha[meet], 2), np.ravel(step), color=colour or GREY, linewidth=0.8)
+            dotted = alpha > 0 if theory_for(model, theory) == "paper" else ~wins
+            ax.plot(alpha[dotted], y[dotted], ":", color=line.get_color(), linewidth=1.3)
+    if universal.wins.any() and specialised.wins.any():  # the step from the end of one to the other's start
+        x = [universal.alpha[universal.wins][-1], specialised.alpha[specialised.wins][0]]
+        step = [universal.y[universal.wins][-1], specialised.y[specialised.wins][0]]
+        ax.plot(x, step, color=colour or GREY, linewidth=0.8)
     ax.set(xlabel=LABELS["alpha"], ylabel=LABELS[quantity], xlim=(0, alpha_max))
-    note_caveat(ax, model, theory)
 
 
-def branches(ax: Axes, model: Model, *, alpha_max: float = 4.0, quantity: str = "mmse") -> None:
+def branches(
+    ax: Axes, model: Model, *, alpha_max: float = 4.0, quantity: str = "mmse", theory: str = "auto"
+) -> None:
     """Draw every solution of (89) and (102): solid if stable, dashed if not, with the transition marked.
 
-    `quantity` is a column of `ewnn.branches`.
+    `quantity` is a column of `ewnn.branches`, and `theory` is as for that function.
     """
-    curves = ewnn.branches(model, alpha_max=alpha_max)
+    curves = ewnn.branches(model, alpha_max=alpha_max, theory=theory)
     quantity = choice("quantity", quantity, [name for name in LABELS if name in curves])
     named = set()
     for (phase, _, stable), piece in curves.groupby(["phase", "piece", "stable"], sort=False):
@@ -116,10 +134,9 @@ def branches(ax: Axes, model: Model, *, alpha_max: float = 4.0, quantity: str = 
             label=None if name in named else name,
         )
         named.add(name)
-    if (alpha_sp := ewnn.transition(model)) < alpha_max:
+    if (alpha_sp := ewnn.transition(model, theory="paper")) < alpha_max:
         ax.axvline(alpha_sp, color=GREY, linewidth=0.8, label=r"$\alpha_\mathrm{sp}$")
     ax.set(xlabel=LABELS["alpha"], ylabel=LABELS[quantity], xlim=(0, alpha_max))
-    note_caveat(ax, model, "paper")
 
 
 def points(ax: Axes, x: ArrayLike, y: ArrayLike, *, hollow: bool = False, **style: Any) -> None:

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ewnn._numerics.limits import LOG_MAX, product, safe_log
+from ewnn._numerics.limits import LOG_MAX, safe_log
 from ewnn._numerics.roots import find_root
-from ewnn._numerics.sampled_curves import extremum, turning_points, with_nodes_at_stalls
+from ewnn._numerics.sampled_curves import extremum, nodes_at_stalls, turning_points
 from ewnn.model import Model
 from ewnn.theory.curves import Curve, Points, curve
 from ewnn.theory.equations import Array
@@ -20,27 +20,15 @@ def alpha_of(model: Model, points: Points) -> Array:
         return np.where(np.isinf(points.B), np.inf, points.B / model.channel.precision(points.V, model.r_K))
 
 
-def information(model: Model, points: Points, alpha: Array) -> Array:
-    """The mutual information per weight, (86) and (100)."""
-    J = model.channel.information(points.V, model.r_K)
-    return points.cost + product(alpha / model.gamma, J)
-
-
-def free_entropy(model: Model, points: Points, alpha: Array) -> Array:
-    """The free entropy per sample, (85) and (98)."""
-    psi_out = model.channel.psi(points.V, model.r_K)
-    has_cost = (alpha > 0) & np.isfinite(psi_out)  # cost/α is 0 without data, and lost beside an infinity
-    return psi_out - model.gamma * np.divide(points.cost, alpha, out=np.zeros(alpha.shape), where=has_cost)
-
-
 def at_qw_hat(model: Model, path: Curve, qw_hat: Array, alpha: Array) -> Points:
     """Hold q̂_W fixed, and solve B = α A(V) for B."""
 
-    def excess(log_B: Array) -> Array:
+    def excess(log_B: Array, qw_hat: Array, alpha: Array) -> Array:
         return safe_log(alpha_of(model, path.given(qw_hat, np.exp(log_B)))) - safe_log(alpha)
 
     limit = np.full(alpha.shape, LOG_MAX)
-    B = np.where(excess(limit) < 0, np.inf, np.exp(find_root(excess, -limit, limit)))
+    B = np.exp(find_root(excess, -limit, limit, qw_hat, alpha, tolerance=path.tolerance))
+    B = np.where(excess(limit, qw_hat, alpha) < 0, np.inf, B)
     return path.given(qw_hat, np.where(alpha > 0, B, 0))
 
 
@@ -66,21 +54,29 @@ class Piece:
 
     def at(self, alpha: Array) -> Points:
         """The solutions at values of α that it covers: a root between the two nodes around each."""
-        log_alpha = safe_log(alpha)
+        model, path = self.model, self.curve
+
+        def excess(t: Array, alpha: Array) -> Array:
+            return safe_log(alpha_of(model, path.at(t))) - safe_log(alpha)
+
         upper = np.clip(np.searchsorted(self.alpha, alpha), 1, self.t.size - 1)
-        bracket = np.array([self.t[upper - 1], self.t[upper]])
+        around = np.array([upper - 1, upper])
+        a, b = self.t[around]
         # If a node is t = ±∞, that end of the curve is as near as a float can get, and there is no search.
-        end = np.where(np.isinf(bracket[0]), bracket[0], bracket[1])
-        bracket[:, np.isinf(end)] = 0
-        t = find_root(lambda t: safe_log(alpha_of(self.model, self.curve.at(t))) - log_alpha, *bracket)
-        points = self.curve.at(np.where(np.isinf(end), end, t))
+        t = np.where(np.isinf(a), a, b)
+        inner = np.isfinite(t)
+        at_nodes = safe_log(self.alpha[around[:, inner]]) - safe_log(alpha[inner])
+        t[inner] = find_root(
+            excess, a[inner], b[inner], alpha[inner], ends=at_nodes, tolerance=path.tolerance
+        )
+        points = path.at(t)
 
         # Where α diverges at a finite q̂_W, or the error has reached 0, the parameter no longer fixes B.
-        off = np.abs(safe_log(alpha_of(self.model, points)) - log_alpha) > 1e-12
+        off = np.abs(safe_log(alpha_of(model, points)) - safe_log(alpha)) > 3000 * path.tolerance
         if not off.any():
             return points
         fields = np.array(points)
-        fields[:, off] = at_qw_hat(self.model, self.curve, points.qw_hat[off], alpha[off])
+        fields[:, off] = at_qw_hat(model, path, points.qw_hat[off], alpha[off])
         return Points(*fields)
 
 
@@ -95,16 +91,18 @@ def _cut(path: Curve, model: Model) -> list[Piece]:
         return alpha_of(model, path.at(t))
 
     # Add nodes where α stalls, since two spinodals may hide there.
-    nodes, points = path.table
+    t, points = path.table
     alpha = alpha_of(model, points)
-    t = with_nodes_at_stalls(nodes, safe_log(alpha))
-    if t.size > nodes.size:
-        alpha = alpha_at(t)
+    if (new := nodes_at_stalls(t, safe_log(alpha))).size:
+        t, order = np.unique(np.append(t, new), return_index=True)
+        alpha = np.append(alpha, alpha_at(new))[order]
 
-    # Locate each spinodal exactly.
+    # Locate each spinodal exactly, unless the nodes have closed in on it already.
+    t = t.copy()
     turns = turning_points(safe_log(alpha))
     for i in turns:
-        if np.isfinite(t[[i - 1, i + 1]]).all() and 0 < alpha[i] < np.inf:
+        spacing = np.diff(t[i - 1 : i + 2])
+        if spacing.min() > 1e-6 and np.isfinite(spacing).all() and 0 < alpha[i] < np.inf:
             t[i], alpha[i] = extremum(alpha_at, t[i - 1], t[i + 1], maximum=alpha[i] > alpha[i - 1])
 
     # Cut there, sort each piece by α, and drop those that lie wholly at α = ∞.

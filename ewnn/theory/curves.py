@@ -7,13 +7,13 @@ a parameter t, which are traced once and serve every noise level. branch.py then
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from ewnn import _checks
-from ewnn._numerics.limits import LOG_MAX
-from ewnn._numerics.roots import difference, positive_root
+from ewnn._numerics.limits import LOG_MAX, relative_change
+from ewnn._numerics.roots import ROUNDING, difference, positive_root
 from ewnn.model import Activation, Model, Prior, Readout, check_model
 from ewnn.theory import equations
 from ewnn.theory.denoising import MatrixDenoising
@@ -27,14 +27,22 @@ class Points(NamedTuple):
     B: Array
     qw_hat: Array
     qw: Array
-    miss: Array
+    m1: Array
     m: Array
+    gap: Array
     V: Array
     cost: Array  # Γ/γ if universal, and otherwise Γ_W + Γ_β/γ. The information is I = cost + α J(V)/γ
 
     def take(self, index: Array) -> "Points":
         """Some of the points."""
         return Points(*(field[index] for field in self))
+
+
+class Checked(NamedTuple):
+    """Points that have been put back into their equations."""
+
+    Q: Array  # the overlap of the units with each read-out, as columns
+    misfit: Array  # the largest relative change that a round of the equations makes
 
 
 def nodes(*stretches: Array | list[float]) -> Array:
@@ -52,6 +60,8 @@ class Curve(ABC):
     gamma: float
     d: int | None
 
+    tolerance: ClassVar[float] = ROUNDING  # to which it pays to match α
+
     @abstractmethod
     def at(self, t: Array) -> Points:
         """The solutions at these values of the parameter."""
@@ -66,19 +76,16 @@ class Curve(ABC):
         """The whole curve: its nodes t, and the solutions there."""
 
     @abstractmethod
-    def is_universal(self, points: Points) -> Array:
+    def put_back(self, model: Model, alpha: Array, points: Points) -> Checked:
+        """Try the points in the system that they should solve."""
+
+    @abstractmethod
+    def is_universal(self, model: Model, points: Points) -> Array:
         """Whether each point counts as the universal phase, or as specialisation."""
 
     def is_stable(self, points: Points) -> Array:
         """Whether each point is a minimum of the information, given that α rises along the curve there."""
         return np.full(points.B.shape, True)
-
-    def overlap_by_readout(self, points: Points) -> tuple[Array, Array]:
-        """The overlap of the units with each read-out, as columns, and each row's numerical error.
-
-        Only in unified.py do the columns differ, or is there an error.
-        """
-        return np.tile(points.qw[:, None], self.readout.values.size), np.zeros(points.B.shape)
 
     @cached_property
     def denoising(self) -> MatrixDenoising:
@@ -88,15 +95,23 @@ class Curve(ABC):
     def B_at(self, t: Array) -> Array:
         """For a curve that is traced in B, with t = ln(B V_0)."""
         sigma = self.activation
-        V_0 = sigma.mu2**2 / 2 + sigma.g1  # the error at α = 0
+        V_0 = float(equations.error(sigma, 1.0, sigma.g1))  # the error at α = 0
         return np.exp(t) / (V_0 if V_0 > 0 else sigma.mu1**2)  # a linear activation has only the linear term
 
-    def at_finite_d(self, points: Points, linear_miss: Array) -> Points:
-        """Add the linear term, if there is a `d`. A share `linear_miss` of it is not known from W."""
-        if self.d is None:
-            return points
-        error, cost = linear_term(self.activation, self.d, points.B, linear_miss)
-        return points._replace(V=points.V + error, cost=points.cost + cost / self.gamma)
+    def points(
+        self, B: Array, qw_hat: Array, qw: Array, miss: Array, m: Array, gap: Array, cost: Array
+    ) -> Points:
+        """Complete these with the linear term, if there is a `d`, and with V."""
+        m1 = np.zeros(B.shape)
+        if self.d is not None:
+            m1, linear_cost = linear_term(self.activation, self.d, B, miss)
+            cost = cost + linear_cost / self.gamma
+        V = equations.error(self.activation, m, gap, m1)
+        return Points(B, qw_hat, qw, m1, m, gap, V, cost)
+
+    def same_for_all_units(self, qw: Array) -> Array:
+        """The paper's one overlap, in a column for each read-out."""
+        return np.tile(qw[:, None], self.readout.values.size)
 
 
 _LOG_B_NODES = nodes(
@@ -124,19 +139,21 @@ class UniversalCurve(Curve):
     def given(self, qw_hat: Array, B: Array) -> Points:
         qw, miss = np.zeros(B.shape), np.ones(B.shape)
         q2_hat = equations.matrix_snr(self.activation, B)
-        if self.activation.mu2 == 0:  # the labels say nothing of S, so its tables are not needed
-            m, cost = np.ones(B.shape), np.zeros(B.shape)
-        else:
-            m = self.denoising.mmse(q2_hat)
-            cost = equations.universal_cost(self.denoising, m, q2_hat) / self.gamma
-        V = equations.error(self.activation, m, miss)
-        return self.at_finite_d(Points(B, qw_hat, qw, miss, m, V, cost), miss)
+        m = self.denoising.mmse(q2_hat)
+        gap = np.full(B.shape, self.activation.g1)
+        cost = equations.universal_cost(self.denoising, m, q2_hat) / self.gamma
+        return self.points(B, qw_hat, qw, miss, m, gap, cost)
 
     @cached_property
     def table(self) -> tuple[Array, Points]:
         return _LOG_B_NODES, self.at(_LOG_B_NODES)
 
-    def is_universal(self, points: Points) -> Array:
+    def put_back(self, model: Model, alpha: Array, points: Points) -> Checked:
+        returned = equations.universal_system(model, alpha, points.m, points.m1)
+        misfit = relative_change([points.B, points.m], returned).max(axis=0)
+        return Checked(self.same_for_all_units(points.qw), misfit)
+
+    def is_universal(self, model: Model, points: Points) -> Array:
         return np.full(points.B.shape, True)
 
 
@@ -150,12 +167,17 @@ class SpecialisationCurve(Curve):
         beta = equations.unexplained(qw, miss)
         q2_hat = equations.matrix_snr(self.activation, B)
         m = equations.gaussian_mmse(beta, q2_hat)
-        V = equations.error(self.activation, m, miss)
+        gap = self.activation.remainder.gap(miss)
         cost = equations.weight_cost(self.prior, miss, qw_hat)
         cost += equations.gaussian_cost(beta, m, q2_hat) / self.gamma
-        return self.at_finite_d(Points(B, qw_hat, qw, miss, m, V, cost), miss)
+        return self.points(B, qw_hat, qw, miss, m, gap, cost)
 
-    def is_universal(self, points: Points) -> Array:
+    def put_back(self, model: Model, alpha: Array, points: Points) -> Checked:
+        returned = equations.specialisation_system(model, alpha, points.m, points.qw_hat, points.m1)
+        misfit = relative_change([points.B, points.m, points.qw_hat], returned).max(axis=0)
+        return Checked(self.same_for_all_units(points.qw), misfit)
+
+    def is_universal(self, model: Model, points: Points) -> Array:
         return np.full(points.B.shape, False)
 
 
@@ -201,9 +223,6 @@ class AlignedCurve(SpecialisationCurve):
     @cached_property
     def table(self) -> tuple[Array, Points]:
         return _LOG_QW_HAT_NODES, self.at(_LOG_QW_HAT_NODES)
-
-
-PAPER_CURVES = (UniversalCurve, UnalignedCurve, AlignedCurve)
 
 
 @lru_cache(maxsize=512)

@@ -1,6 +1,6 @@
 """Matrix denoising, (80)-(83): estimate S = Wᵀ diag(v) W/√(kd) from S + Z/√snr."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from ewnn import _checks
 from ewnn._numerics import spectrum
 from ewnn._numerics.chebyshev import Interpolant
+from ewnn._numerics.roots import find_root
 from ewnn._numerics.spectrum import MAX_SNR, Measure
 from ewnn.model.laws import LawLike, Readout
 
@@ -46,6 +47,21 @@ def _table(gamma: float, readout: Readout) -> Interpolant:
     return Interpolant(scaled_error, cuts, tolerance, "mmse_S", closed=True)
 
 
+@lru_cache(maxsize=256)
+def _inverse_table(gamma: float, readout: Readout) -> Interpolant:
+    """ln(1 + snr)/y against y = -ln mmse_S(snr). The ratio is 1 for a Gaussian signal, and otherwise less."""
+    table = _table(gamma, readout)
+
+    def excess(ratio: np.ndarray, y: np.ndarray) -> np.ndarray:
+        x = ratio * y
+        return (x - np.log(table(x))) / y - 1
+
+    def ratio(y: np.ndarray) -> np.ndarray:
+        return find_root(excess, np.zeros(y.shape), np.ones(y.shape), y)
+
+    return Interpolant(ratio, [0, 0.1, 0.3, 1, 2, 4, 8, 16, 40, 120, 700], 1e-10, "the inverse of mmse_S")
+
+
 class MatrixDenoising:
     """Denoising of S = Wᵀ diag(v) W/√(kd), seen as R = S + Z/√snr, for large d; (81).
 
@@ -81,20 +97,27 @@ class MatrixDenoising:
 
     def mmse(self, snr: ArrayLike) -> np.ndarray:
         """The error Tr(S - E[S|R])²/d of the best estimate: 1 at snr = 0, and 4 times the slope of ι."""
-        table, snr = self._lookup(snr)
-        share = np.minimum(table(np.log1p(snr)), 1)  # of a Gaussian signal's error, which is the largest
+        snr = _checks.signal_to_noise(snr)
+        if not snr.any():  # as when μ2 = 0, which then needs no table
+            return 1 + snr
+        share = np.minimum(self._table(np.log1p(snr)), 1)  # of a Gaussian signal's error, the largest of all
         return np.where(snr > 0, share, 1) / (1 + snr)
 
     def mmse_slope(self, snr: ArrayLike) -> np.ndarray:
         """The derivative of `mmse` with respect to the snr."""
-        table, snr = self._lookup(snr)
+        snr = _checks.signal_to_noise(snr)
         x = np.log1p(snr)
-        return (table.slope(x) - table(x)) / (1 + snr) / (1 + snr)
+        return (self._table.slope(x) - self._table(x)) / (1 + snr) / (1 + snr)
+
+    def equivalent_snr(self, mmse: ArrayLike) -> np.ndarray:
+        """The snr at which the error is `mmse`, for an error from 1e-300 to 1."""
+        y = -np.log(_checks.array("mmse", mmse, low=1e-300, high=1))
+        return np.expm1(y * _inverse_table(self.gamma, self.readout)(y))
 
     def information(self, snr: ArrayLike) -> np.ndarray:
         """ι of (83), the mutual information between S and R over d²."""
-        table, snr = self._lookup(snr)
-        return table.integral(np.log1p(snr)) / 4
+        snr = _checks.signal_to_noise(snr)
+        return self._table.integral(np.log1p(snr)) / 4 if snr.any() else 0 * snr
 
     def edges(self, snr: float) -> np.ndarray:
         """The ends of the bulks of R's spectrum, ascending, as an array of shape (bulks, 2).
@@ -123,8 +146,9 @@ class MatrixDenoising:
         eigenvalues, vectors = np.linalg.eigh(R)
         return (vectors * self.shrink(eigenvalues, snr)) @ vectors.T
 
-    def _lookup(self, snr: ArrayLike) -> tuple[Interpolant, np.ndarray]:
-        return _table(self.gamma, self.readout), _checks.signal_to_noise(snr)
+    @cached_property
+    def _table(self) -> Interpolant:
+        return _table(self.gamma, self.readout)
 
     def _noisy_measure(self, snr: float) -> Measure:
         t = 1 / _checks.number("snr", snr, low=MIN_SNR, high=MAX_SNR)

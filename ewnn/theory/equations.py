@@ -3,6 +3,8 @@
     qw      q_W, the overlap of a student's weights with the teacher's
     miss    1 - q_W. The solver carries it beside q_W, which soon rounds to 1
     m       r_2 - q_2, the error on the matrix S
+    m1      the error on the linear term, which is 0 for infinite d
+    gap     g(1) - g(q_W), the error on the Hermite orders 3 and up
     V       the error on the output λ
     qw_hat  q̂_W, the signal-to-noise ratio at which the data show one weight
     q2_hat  q̂_2, the same for S
@@ -14,7 +16,7 @@
 numbers or arrays. `product(a, b)` is a·b, with 0·∞ = 0.
 
 `solve` does not iterate the two systems below. curves.py traces them, inverting `weight_snr`, and branch.py
-inverts `label_precision`. The tests put its solutions back into them.
+inverts `label_precision`. Each solution is then put back into its system, and refused unless it returns.
 """
 
 import numpy as np
@@ -28,9 +30,9 @@ Array = np.ndarray
 # What the order parameters mean
 
 
-def error(sigma: Activation, m: Array, miss: Array) -> Array:
-    """V = μ2² m/2 + g(1) - g(q_W), from (7). At q_W = 0 it is (84)."""
-    return sigma.mu2**2 * m / 2 + sigma.remainder.gap(miss)
+def error(sigma: Activation, m: Array | float, gap: Array | float, m1: Array | float = 0.0) -> Array:
+    """V of (7), as the sum of the errors on the Hermite orders 1, 2, and 3 and up. At q_W = 0 it is (84)."""
+    return np.asarray(sigma.mu1**2 * m1 + sigma.mu2**2 * m / 2 + gap)
 
 
 def label_precision(model: Model, alpha: Array, V: Array) -> Array:
@@ -80,67 +82,46 @@ def weight_cost(prior: Prior, miss: Array, qw_hat: Array) -> Array:
     return prior.scalar_channel.information(qw_hat) - product(qw_hat, miss) / 2
 
 
-# The two phases. A *system* returns the right-hand sides of its equations, so a solution comes back
-# unchanged.
+# What they are worth. With the cost Γ/γ these are (85) and (86), and with Γ_W + Γ_β/γ, (98) and (100).
 
 
-def universal_system(model: Model, alpha: Array, m: Array, q2_hat: Array) -> tuple[Array, Array]:
-    """(89), for m and q̂_2."""
-    V = error(model.activation, m, miss=np.ones_like(m))  # q_W = 0
-    B = label_precision(model, alpha, V)
-    new_m = denoising(model).mmse(q2_hat)
-    new_q2_hat = matrix_snr(model.activation, B)
-    return new_m, new_q2_hat
-
-
-def universal_free_entropy(model: Model, alpha: Array, m: Array, q2_hat: Array) -> Array:
-    """f_uni of (85), which is stationary at a solution of (89)."""
-    V = error(model.activation, m, miss=np.ones_like(m))  # q_W = 0
-    psi_out = model.channel.psi(V, model.r_K)
-    return psi_out - universal_cost(denoising(model), m, q2_hat) / alpha
-
-
-def universal_information(model: Model, alpha: Array, m: Array, q2_hat: Array) -> Array:
-    """I_uni of (86), per weight."""
-    V = error(model.activation, m, miss=np.ones_like(m))  # q_W = 0
+def information(model: Model, alpha: Array, V: Array, cost: Array) -> Array:
+    """I = cost + α J(V)/γ, per weight."""
     J = model.channel.information(V, model.r_K)
-    return (alpha * J + universal_cost(denoising(model), m, q2_hat)) / model.gamma
+    return cost + product(alpha / model.gamma, J)
+
+
+def free_entropy(model: Model, alpha: Array, V: Array, cost: Array) -> Array:
+    """f = ψ_out - γ cost/α, per sample."""
+    psi_out = model.channel.psi(V, model.r_K)
+    has_cost = (alpha > 0) & np.isfinite(psi_out)  # cost/α is 0 without data, and lost beside an infinity
+    return psi_out - model.gamma * np.divide(cost, alpha, out=np.zeros(np.shape(has_cost)), where=has_cost)
+
+
+# The two phases. A *system* makes one round of its equations, from which a solution comes back unchanged.
+
+
+def universal_system(model: Model, alpha: Array, m: Array, m1: Array | float = 0.0) -> tuple[Array, Array]:
+    """(89). From m it gives B, and the new m."""
+    sigma = model.activation
+    V = error(sigma, m, sigma.g1, m1)  # at q_W = 0, the gap is g(1)
+    B = label_precision(model, alpha, V)
+    q2_hat = matrix_snr(sigma, B)
+    return B, denoising(model).mmse(q2_hat)
 
 
 def specialisation_system(
-    model: Model, alpha: Array, qw: Array, qw_hat: Array, m: Array, q2_hat: Array
-) -> tuple[Array, Array, Array, Array]:
-    """(102), for q_W, q̂_W, m and q̂_2."""
-    sigma, miss = model.activation, 1 - qw
-    V = error(sigma, m, miss)
+    model: Model, alpha: Array, m: Array, qw_hat: Array, m1: Array | float = 0.0
+) -> tuple[Array, Array, Array]:
+    """(102). From m and q̂_W it gives B, and the new m and q̂_W."""
+    sigma = model.activation
+    qw, miss = model.prior.scalar_channel.overlap_and_mmse(qw_hat)  # E w⁰⟨w⟩ of (101)
+    V = error(sigma, m, sigma.remainder.gap(miss), m1)
     B = label_precision(model, alpha, V)
-    new_qw = model.prior.overlap(qw_hat)  # E w⁰⟨w⟩ of (101)
+    q2_hat = matrix_snr(sigma, B)
+    new_m = gaussian_mmse(unexplained(qw, miss), q2_hat)
     new_qw_hat = weight_snr(sigma, model.gamma, qw, miss, B)
-    new_m = gaussian_mmse(unexplained(qw, miss), q2_hat)  # β/(1 + q̂_2 β)
-    new_q2_hat = matrix_snr(sigma, B)
-    return new_qw, new_qw_hat, new_m, new_q2_hat
-
-
-def specialisation_free_entropy(
-    model: Model, alpha: Array, qw: Array, qw_hat: Array, m: Array, q2_hat: Array
-) -> Array:
-    """f_sp of (98), which is stationary at a solution of (102)."""
-    V = error(model.activation, m, 1 - qw)
-    psi_out = model.channel.psi(V, model.r_K)
-    of_weights = model.prior.psi(qw_hat) - qw * qw_hat / 2  # which is -Γ_W
-    of_matrix = -gaussian_cost(unexplained(qw, 1 - qw), m, q2_hat)
-    return psi_out + (model.gamma * of_weights + of_matrix) / alpha
-
-
-def specialisation_information(
-    model: Model, alpha: Array, qw: Array, qw_hat: Array, m: Array, q2_hat: Array
-) -> Array:
-    """I_sp of (100), per weight."""
-    V = error(model.activation, m, 1 - qw)
-    J = model.channel.information(V, model.r_K)
-    of_weights = weight_cost(model.prior, 1 - qw, qw_hat)
-    of_matrix = gaussian_cost(unexplained(qw, 1 - qw), m, q2_hat)
-    return of_weights + (alpha * J + of_matrix) / model.gamma
+    return B, new_m, new_qw_hat
 
 
 def denoising(model: Model) -> MatrixDenoising:

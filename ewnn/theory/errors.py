@@ -1,6 +1,5 @@
 """From the error on λ to errors on the label (Result 3.2)."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -64,8 +63,11 @@ def _over_inputs(model: Model, mmse: ArrayLike, risk: Callable[[float, float], f
         total, error = quad(
             integrand, -9, 9, points=near_zero, epsabs=0, epsrel=1e-9, limit=200, full_output=1
         )[:2]
-        if error > 1e-6 * abs(total):
-            warnings.warn(f"the error (8) is only accurate to {error:.0e}", _checks.ConvergenceWarning, 2)
+        if error > 1e-6 * abs(total) + 1e-12 * model.r_K:
+            raise ValueError(
+                f"the error (8) is {total:.3g} only to within {error:.0e}: the loss or the prediction is too "
+                "rough to integrate, or its mean is infinite"
+            )
         return total
 
     return np.vectorize(mean, otypes=[float])(_errors_on_lambda(model, mmse))[()]

@@ -7,18 +7,18 @@ from numpy.typing import ArrayLike
 
 from ewnn import _checks
 from ewnn._numerics.limits import LOG_MAX, product, safe_log, saturation
-from ewnn._numerics.roots import find_root
+from ewnn._numerics.roots import find_root, require_room
 from ewnn.model import Activation, Model, check_model
-from ewnn.theory.equations import Array, gaussian_mmse, label_precision
+from ewnn.theory.equations import Array, error, gaussian_mmse, label_precision
 
 
 def linear_term(sigma: Activation, d: int, B: Array, miss: Array) -> tuple[Array, Array]:
-    """What the order 1 adds at finite d: to the error V, and to the cost in units of d²."""
+    """What the order 1 adds at finite d: its error m1, and its cost in units of d²."""
     q1_hat = product(d * sigma.mu1**2, B)
     # What is known of W is known of S_1 = Wᵀv/√k too, so its prior variance is 1 - q_W.
     m1 = gaussian_mmse(miss, q1_hat)
     cost_of_an_entry = (np.log1p(product(q1_hat, miss)) - product(q1_hat, m1)) / 2
-    return sigma.mu1**2 * m1, cost_of_an_entry / d
+    return m1, cost_of_an_entry / d
 
 
 class LinearSolution(NamedTuple):
@@ -34,16 +34,20 @@ def linear_regime(model: Model, alpha1: ArrayLike) -> LinearSolution:
     """The student at n = α1 d samples, which learns the linear term alone: (116) and (117)."""
     check_model(model)
     rate = _checks.array("alpha1", alpha1, low=0)
+    require_room(rate.size, "alpha1")
     sigma = model.activation
 
-    def error(q1_hat: Array) -> Array:
-        return sigma.mu1**2 / (1 + q1_hat) + sigma.mu2**2 / 2 + sigma.g1
+    def error_at(q1_hat: Array) -> Array:
+        return error(sigma, m=1.0, gap=sigma.g1, m1=1 / (1 + q1_hat))
 
-    def update(q1_hat: Array) -> Array:
-        return label_precision(model, rate * sigma.mu1**2, error(q1_hat))
+    def update(q1_hat: Array, rate: Array) -> Array:
+        return label_precision(model, rate * sigma.mu1**2, error_at(q1_hat))
+
+    def excess(log_q1_hat: Array, rate: Array) -> Array:
+        return log_q1_hat - safe_log(update(np.exp(log_q1_hat), rate))
 
     limit = np.full(rate.shape, LOG_MAX)
-    log_q1_hat = find_root(lambda t: t - safe_log(update(np.exp(t))), -limit, limit)
-    runs_away = update(np.exp(limit)) > np.exp(limit)  # a noise-free linear teacher is learnt exactly
-    q1_hat = np.where(runs_away, np.inf, update(np.exp(log_q1_hat)))
-    return LinearSolution(rate[()], saturation(q1_hat), q1_hat[()], error(q1_hat))
+    q1_hat = update(np.exp(find_root(excess, -limit, limit, rate)), rate)
+    runs_away = excess(limit, rate) < 0  # a noise-free linear teacher is learnt exactly
+    q1_hat = np.where(runs_away, np.inf, q1_hat)
+    return LinearSolution(rate[()], saturation(q1_hat), q1_hat[()], error_at(q1_hat)[()])

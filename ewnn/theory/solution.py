@@ -1,36 +1,32 @@
 """The record of a solution that users get."""
 
 import dataclasses
-import warnings
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ewnn._checks import ConvergenceWarning
-from ewnn._numerics.limits import safe_log
 from ewnn.model import Model
 from ewnn.theory import equations
-from ewnn.theory.branch import Piece, alpha_of, free_entropy, information
-from ewnn.theory.curves import Points
+from ewnn.theory.contest import Found
 from ewnn.theory.equations import Array
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_TOLERANCE = 1e-6  # a solution whose equations are off by more gets a warning
+_TOLERANCE = 1e-6  # a solution that its equations change by more is refused
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Solution:
-    """A solution of the replica equations. Each field has the shape of α: a number, or an array.
+    """A solution of the replica equations. Each field but `theory` has the shape of α.
 
     Attributes
     ----------
     alpha
         n/d².
     phase
-        "universal" for a solution of (89), "specialisation" for one of (102). In the unified theory,
-        "universal" where qw is 0.
+        "universal" for a solution of (89), "specialisation" for one of (102). The unified theory has one
+        system, whose solution counts as specialised beyond `transition`; a smaller overlap can come sooner.
     mmse
         r_K - q_K, the mean-square error on λ. Figure 1 plots this.
     generalisation_error
@@ -52,6 +48,8 @@ class Solution:
     Q
         The overlap of the units with each read-out in ``model.readout.values``, along one more axis. In the
         paper's theory all equal qw.
+    theory
+        The theory that was used: "paper", "unified" or "universal".
     """
 
     alpha: float | Array
@@ -66,36 +64,38 @@ class Solution:
     mutual_information: float | Array
     stable: bool | Array
     Q: Array
+    theory: str
 
     def to_frame(self) -> "pd.DataFrame":
         """A pandas table with a row for each α, and every field but Q."""
         import pandas as pd
 
-        return pd.DataFrame({name: np.ravel(value) for name, value in vars(self).items() if name != "Q"})
+        columns = {name: np.ravel(value) for name, value in vars(self).items() if name not in ("Q", "theory")}
+        return pd.DataFrame(columns).assign(theory=self.theory)
 
 
-class Found(NamedTuple):
-    """A solution for each α, and which of some pieces it lies on."""
-
-    points: Points
-    pieces: list[Piece]
-    on_piece: Array
-
-
-def describe(model: Model, found: Found, alpha: Array) -> Solution:
-    """The record of these solutions, in the shape of `alpha`."""
+def describe(model: Model, theory: str, found: Found, alpha: Array) -> Solution:
+    """The record of these solutions, in the shape of `alpha`. Each must pass its theory's equations."""
     points, flat = found.points, alpha.ravel()
     universal, stable = np.zeros(flat.shape, bool), np.zeros(flat.shape, bool)
-    Q, search_error = np.zeros((flat.size, model.readout.values.size)), np.zeros(flat.shape)
+    Q, misfit = np.zeros((flat.size, model.readout.values.size)), np.zeros(flat.shape)
     for i in np.unique(found.on_piece):
         piece, here = found.pieces[i], found.on_piece == i
         own = points.take(here)
-        universal[here] = piece.curve.is_universal(own)
+        universal[here] = piece.curve.is_universal(model, own)
         stable[here] = piece.rising & piece.curve.is_stable(own)
-        Q[here], search_error[here] = piece.curve.overlap_by_readout(own)
-    _warn_if_unsolved(model, points, flat, search_error)
+        with np.errstate(invalid="ignore", over="ignore"):  # at the infinite B that is excused below
+            Q[here], misfit[here] = piece.curve.put_back(model, flat[here], own)
 
-    I = information(model, points, flat)
+    extreme = (points.B < 1e-200) | (points.B > 1e280)  # there B stands for no data, or for no error
+    if (failed := ~(extreme | (misfit <= _TOLERANCE))).any():
+        raise ValueError(
+            f"the {theory} theory's solver did not converge for {model} at {failed.sum()} values of alpha, "
+            f"from {flat[failed].min():.6g} to {flat[failed].max():.6g}: its equations are off by up to "
+            f"{misfit[failed].max():.0e}"
+        )
+
+    I = equations.information(model, flat, points.V, points.cost)
     entropy = model.prior.entropy
     fields = dict(
         alpha=flat,
@@ -106,7 +106,7 @@ def describe(model: Model, found: Found, alpha: Array) -> Solution:
         qw_hat=points.qw_hat,
         q2=model.r2 - points.m,
         q2_hat=equations.matrix_snr(model.activation, points.B),
-        free_entropy=free_entropy(model, points, flat),
+        free_entropy=equations.free_entropy(model, flat, points.V, points.cost),
         # The terms of I may round to just above the entropy, which it approaches from below.
         mutual_information=np.where(np.isclose(I, entropy, rtol=1e-15, atol=0), np.minimum(I, entropy), I),
         stable=stable,
@@ -114,22 +114,4 @@ def describe(model: Model, found: Found, alpha: Array) -> Solution:
     shaped = {
         name: value.reshape(alpha.shape) if alpha.ndim else value.item() for name, value in fields.items()
     }
-    return Solution(**shaped, Q=Q.reshape(*alpha.shape, Q.shape[1]))
-
-
-def describe_piece(piece: Piece, alpha: Array) -> Solution:
-    """The solutions that one piece holds at these α."""
-    found = Found(piece.at(alpha.ravel()), [piece], np.zeros(alpha.size, int))
-    return describe(piece.model, found, alpha)
-
-
-def _warn_if_unsolved(model: Model, points: Points, alpha: Array, search_error: Array) -> None:
-    misfit = np.maximum(search_error, np.abs(safe_log(alpha_of(model, points)) - safe_log(alpha)))
-    ordinary = (points.B > 1e-200) & (points.B < 1e280)  # beyond, B stands for no data or for no error
-    if (failed := ordinary & ~(misfit <= _TOLERANCE)).any():
-        warnings.warn(
-            f"the solver did not converge at {failed.sum()} values of alpha, from {alpha[failed].min():.6g} "
-            f"to {alpha[failed].max():.6g}: its equations are off by up to {misfit[failed].max():.0e}",
-            ConvergenceWarning,
-            stacklevel=4,
-        )
+    return Solution(**shaped, Q=Q.reshape(*alpha.shape, Q.shape[1]), theory=theory)

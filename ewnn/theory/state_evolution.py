@@ -2,9 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ewnn import _checks
+from ewnn._numerics.limits import product
 from ewnn.model import Model, check_model
-from ewnn.theory.equations import denoising
+from ewnn.theory.equations import error, matrix_snr, universal_system
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,17 +40,13 @@ def state_evolution(
     check_model(model)
     alpha = _checks.number("alpha", alpha, low=0)
     d = None if d is None else _checks.integer("d", d, low=1)
-    sigma, S = model.activation, denoising(model)
-    m1 = m = 1.0  # the errors on S_1 and on S, before any data
+    sigma = model.activation
+    m1 = m = np.array(1.0)  # the errors on S_1 and on S, before any data
     rows = []
     for iteration in range(_checks.integer("iterations", iterations) + 1):
-        V = sigma.mu1**2 * m1 + sigma.mu2**2 * m / 2 + sigma.g1
-        B = alpha * float(model.channel.precision(max(V, 1e-200), model.r_K))
-        q2_hat = sigma.mu2**2 * B
-        rows.append((iteration, V, q2_hat))
-        m = float(S.mmse(q2_hat))
-        if d is not None:
-            m1 = 1 / (1 + d * sigma.mu1**2 * B)
-        elif B > 0:
-            m1 = 0.0
+        V = error(sigma, m, sigma.g1, m1)
+        B, m = universal_system(model, np.array(alpha), m, m1)
+        q1_hat = product(d or np.inf, product(sigma.mu1**2, B))
+        m1 = 1 / (1 + q1_hat)
+        rows.append((iteration, float(V), float(matrix_snr(sigma, B))))
     return pd.DataFrame(rows, columns=["iteration", "mmse", "q2_hat"])

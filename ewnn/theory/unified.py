@@ -1,114 +1,139 @@
-"""The solutions of unified_equations.py as a curve, on which branch.py works as on the paper's.
+"""The unified theory as a curve, on which branch.py works as on the paper's; and its transition.
 
 J is concave, so the solution of least information at any α also has the least at its own B = α A(V). These
-form one curve against ln B.
+form one curve against t = ln B. It breaks where the overlaps jump, and α then folds back along it.
 """
 
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
-from ewnn._notices import if_slow
-from ewnn._numerics.limits import LOG_MAX, product
-from ewnn.theory import equations
-from ewnn.theory.curves import AlignedCurve, Curve, Points, nodes
-from ewnn.theory.equations import Array
+from ewnn._numerics.limits import LOG_MAX, relative_change
+from ewnn._numerics.roots import last_true
+from ewnn.model import Model
+from ewnn.theory.branch import alpha_of, pieces
+from ewnn.theory.contest import Contest, Theory, choose
+from ewnn.theory.curves import AlignedCurve, Checked, Curve, Points, UniversalCurve, curve, nodes
+from ewnn.theory.equations import Array, matrix_snr, weight_cost
+from ewnn.theory.unified_equations import Units, matrix_cost, matrix_error, system
 from ewnn.theory.unified_search import Search, Trials
 
-_B_LOW, _B_HIGH = 1e-200, 1e295  # between them nothing overflows
+_B_LOW, _B_HIGH = 1e-200, 1e292  # between them nothing overflows
+_BLOCK = 512  # values of B that are solved together
 _RESOLUTION = 0.004  # the least jump, in q_W - V/V(0), that the curve is sure to be cut at
 _FIRST_NODES = nodes(
-    [-np.inf, np.inf],
-    np.arange(-700, -10, 30),
-    np.arange(-10, 15.9, 0.2),
-    np.arange(16, 40),
-    np.linspace(40, LOG_MAX, 21),
+    np.arange(-700, -10, 30), np.arange(-10, 15.9, 0.2), np.arange(16, 40), np.linspace(40, LOG_MAX, 21)
 )
 
 
 class UnifiedCurve(Curve):
-    """The solution of least information at each B. Where q_W = 0 it is the universal curve."""
+    """The solution of least information at each B. Where every q_W(v) is 0, it is the universal curve."""
+
+    informed: ClassVar[bool] = False
+    tolerance = 1e-10
 
     @cached_property
     def _search(self) -> Search:
-        return Search(self, near=None)
+        return Search(self, self.informed)
 
-    def _rank(self, points: Points, trials: Trials) -> Array:
-        """The information at a given B. A stationary point wins over a jump that rounding alone favours."""
-        information = points.cost + points.B * points.V / (2 * self.gamma)
-        return np.where(trials.is_root, information, information * (1 + 1e-9))
+    # From the units to a point of the curve
 
-    def _best(self, B: Array) -> Trials:
-        """For each B, the candidate of least rank."""
-        found = self._search.candidates(B)
-        rank = self._rank(self._averages(B[found.problem], found)[0], found)
-        by_problem_then_rank = np.lexsort([rank, found.problem])
-        firsts = np.searchsorted(found.problem[by_problem_then_rank], np.arange(B.size))
-        return found.take(by_problem_then_rank[firsts])
+    def _units(self, trials: Trials) -> Units:
+        return Units(self.prior, trials.v2, trials.shares, trials.qw_hat)
 
-    def _averages(self, B: Array, trials: Trials) -> tuple[Points, Array]:
-        """The trials as points of the curve, averaged over v, and E v² (1 - q_W(v))."""
-        sigma, v2 = self.activation, trials.v2
-        qw_hat = np.exp(trials.log_qw_hat)
-        qw, miss = self.prior.scalar_channel.overlap_and_mmse(qw_hat)
+    def _points(self, B: Array, units: Units) -> Points:
+        """The m, V and cost that follow from these overlaps: the chapter's I, less its term in J."""
+        sigma, S = self.activation, self.denoising
+        beta, q2_hat = units.beta(), matrix_snr(sigma, B)
+        m = matrix_error(S, beta, q2_hat)
+        of_weights = units.mean(weight_cost(self.prior, units.miss, units.qw_hat))
+        cost = of_weights + matrix_cost(S, beta, m, q2_hat) / self.gamma
+        miss = units.mean(units.v2 * units.miss)  # of the linear term, in which a unit counts by v²
+        return self.points(B, units.mean(units.qw_hat), units.mean(units.qw), miss, m, units.gap(sigma), cost)
 
-        def mean(values: Array) -> Array:
-            return product(trials.shares, values).sum(axis=1)
+    # The best solution at each B
 
-        beta = mean(v2 * equations.unexplained(qw, miss))
-        m, matrix_cost = self._search.matrix.error_and_cost(beta, sigma.mu2**2 * B)
-        V = sigma.mu2**2 * m / 2 + mean(v2 * sigma.remainder.gap(miss))
-        cost = mean(equations.weight_cost(self.prior, miss, qw_hat)) + matrix_cost / self.gamma
-        return Points(B, mean(qw_hat), mean(qw), mean(miss), m, V, cost), mean(v2 * miss)
+    def _best(self, B: Array, low: Array, high: Array) -> tuple[Trials, Points]:
+        """The winner among the candidates whose x, the search's variable, lies between `low` and `high`."""
+        found = self._search.candidates(B, low, high)
+        points = self._points(B[found.problem], self._units(found))
+        if self.informed:
+            score = np.where(found.is_root, 0, 2) - points.qw
+        else:
+            information = self._at_fixed_B(points)
+            score = np.where(found.is_root, 1, 1 + 1e-9) * information  # a jump must not win by rounding
+        by_problem_then_score = np.lexsort([score, found.problem])
+        winners = by_problem_then_score[np.unique(found.problem[by_problem_then_score], return_index=True)[1]]
+        return found.take(winners), points.take(winners)
 
-    def _limits(self, B: Array) -> Points:
-        """With no data nothing is known, and with infinitely many all is. There the theories agree."""
+    def _at_fixed_B(self, points: Points) -> Array:
+        """The information with α J(V) replaced by its tangent B V/2, which is all that differs at one B."""
+        return points.cost + points.B * points.V / (2 * self.gamma)
+
+    def _solve(self, B: Array, known_B: Array, known_x: Array) -> tuple[Trials, Points]:
+        """More data never undo an overlap, so each x lies between those of the two nearest known solutions."""
+        B = np.clip(B, _B_LOW, _B_HIGH)
+        after = np.clip(np.searchsorted(known_B, B), 1, known_B.size - 1)
+        low, high = np.sort([known_x[after - 1], known_x[after]], axis=0)
+        low, high = low - 1e-7, high + 1e-7  # for rounding
+        blocks = [slice(start, start + _BLOCK) for start in range(0, max(B.size, 1), _BLOCK)]
+        trials, points = zip(*(self._best(B[rows], low[rows], high[rows]) for rows in blocks), strict=True)
+        return Trials(*map(np.concatenate, zip(*trials, strict=True))), Points(*np.hstack(points))
+
+    def _with_limits(self, B: Array, points: Points) -> Points:
+        """With no data nothing is known, and with infinitely many all is. There the two theories agree."""
+        if (ordinary := B == points.B).all():
+            return points
         learns = self.activation.mu2 != 0 or self.activation.g1 > 0
         paper = AlignedCurve(self.activation, self.prior, self.readout, self.gamma, self.d)
-        return paper.given(np.where((B > 1) & learns, np.inf, 0), B)
+        return Points(*np.where(ordinary, points, paper.given(np.where((B > 1) & learns, np.inf, 0), B)))
 
-    def with_precision(self, B: Array) -> Points:
-        """The solutions at these B."""
-        inner = np.clip(B, _B_LOW, _B_HIGH)
-        points = self.at_finite_d(*self._averages(inner, self._best(inner)))
-        return Points(*np.where(inner == B, points, self._limits(B)))
-
-    def at(self, t: Array) -> Points:
-        return self.with_precision(self.B_at(t))
-
-    def given(self, qw_hat: Array, B: Array) -> Points:
-        return self.with_precision(B)  # here B decides the overlaps too
+    # The curve
 
     @cached_property
+    def _traced(self) -> tuple[Array, Points, Array]:
+        """t, the solutions and their x, from coarse to fine, on nodes that close in on each jump."""
+        t, x = np.array([-np.inf, np.inf]), np.array([-np.inf, np.inf])
+        points = self._with_limits(self.B_at(t), Points(*np.ones((len(Points._fields), 2))))
+        planned = [_FIRST_NODES[::12], np.setdiff1d(_FIRST_NODES, _FIRST_NODES[::12])]
+        while (new := planned.pop(0) if planned else _nodes_within_steps(t, points)).size:
+            B = self.B_at(new)
+            trials, new_points = self._solve(B, points.B, x)
+            order = np.argsort(np.append(t, new))
+            t, x = np.append(t, new)[order], np.append(x, trials.x)[order]
+            points = Points(*np.hstack([points, self._with_limits(B, new_points)])).take(order)
+        return t, points, x
+
+    @property
     def table(self) -> tuple[Array, Points]:
-        """The curve on nodes that close in on each of its jumps."""
-        with if_slow("tracing the unified theory's curve, which then serves every alpha and every noise"):
-            t, points = _FIRST_NODES, self.at(_FIRST_NODES)
-            while (new := _nodes_within_steps(t, points)).size:
-                order = np.argsort(np.append(t, new))
-                t = np.append(t, new)[order]
-                points = Points(*np.hstack([points, self.at(new)])).take(order)
-        return t, points
+        return self._traced[:2]
 
-    def is_universal(self, points: Points) -> Array:
-        return points.qw == 0
+    def at(self, t: Array) -> Points:
+        return self.given(np.zeros(t.shape), self.B_at(t))
 
-    def overlap_by_readout(self, points: Points) -> tuple[Array, Array]:
-        inner = np.clip(points.B, _B_LOW, _B_HIGH)
-        best = self._best(inner)
-        qw = self.prior.overlap(np.exp(best.log_qw_hat[:, self._search.units.class_of]))
-        return np.where((inner == points.B)[:, None], qw, points.qw[:, None]), np.abs(best.mismatch)
+    def given(self, qw_hat: Array, B: Array) -> Points:
+        _, known, x = self._traced  # here B decides the overlaps too
+        return self._with_limits(B, self._solve(B, known.B, x)[1])
+
+    def put_back(self, model: Model, alpha: Array, points: Points) -> Checked:
+        _, known, x = self._traced
+        best, solved = self._solve(points.B, known.B, x)
+        units = self._units(best)
+        B, m, qw_hat = system(model, alpha, points.m, units, points.m1)
+        of_units = units.mean(relative_change(units.qw_hat, qw_hat))
+        misfit = np.max([*relative_change([points.B, points.m], [B, m]), of_units], axis=0)
+        Q = self.prior.overlap(self._search.qw_hat_by_readout(best, solved.B))
+        return Checked(np.where((solved.B == points.B)[:, None], Q, points.qw[:, None]), misfit)
+
+    def is_universal(self, model: Model, points: Points) -> Array:
+        return ~has_specialised(model, points)
 
 
 class InformedUnifiedCurve(UnifiedCurve):
     """The stable solution of largest overlap at each B."""
 
-    @cached_property
-    def _search(self) -> Search:
-        return Search(self, near=np.array(np.inf))
-
-    def _rank(self, points: Points, trials: Trials) -> Array:
-        return np.where(trials.is_root, 0, 2) - points.qw  # any root comes before any jump
+    informed = True
 
 
 def _nodes_within_steps(t: Array, points: Points) -> Array:
@@ -118,3 +143,47 @@ def _nodes_within_steps(t: Array, points: Points) -> Array:
     cells = 1 + np.flatnonzero(steep & (np.diff(t[1:-1]) > 1e-7))
     parts = 4 if cells.size > 16 else 32
     return np.linspace(t[cells], t[cells + 1], parts + 1)[1:-1].ravel()
+
+
+# The transition
+
+
+def has_specialised(model: Model, points: Points) -> Array:
+    """Whether half of the higher orders is learnt. A quadratic σ has none, and specialises at its jump."""
+    sigma = model.activation
+    if sigma.g1 > 0:
+        return points.gap <= sigma.g1 / 2
+    return points.qw > _overlap_within_jump(model)
+
+
+def _overlap_within_jump(model: Model) -> float:
+    """q_W halfway along the fold in which it grows most, which the equilibrium jumps over; or infinity."""
+    folds = [piece for piece in pieces(UnifiedCurve, model) if not piece.rising]
+    ends = [fold.curve.at(fold.t[[0, -1]]).qw for fold in folds]
+    widest = max(ends, key=np.ptp, default=np.zeros(2))
+    return float(widest.mean()) if np.ptp(widest) > _RESOLUTION else np.inf
+
+
+def transition(model: Model) -> float:
+    """The least α at which the equilibrium has specialised."""
+    _, points = curve(UnifiedCurve, model).table
+    specialised = has_specialised(model, points)
+    if not specialised[:-1].any():
+        return np.inf
+
+    def is_universal(alpha: Array) -> Array:
+        return ~has_specialised(model, choose(model, alpha, UNIFIED.phases["equilibrium"]).points)
+
+    # It lies between the two nodes around the change, or within the fold that they belong to.
+    alpha, first = alpha_of(model, points), int(np.argmax(specialised))
+    return last_true(is_universal, alpha[first - 1 :].min(), alpha[: first + 1].max())
+
+
+UNIFIED = Theory(
+    phases={
+        "equilibrium": Contest((UnifiedCurve,)),
+        "universal": Contest((UniversalCurve,)),
+        "informed": Contest((InformedUnifiedCurve,), informed=True),
+    },
+    transition=transition,
+)

@@ -1,7 +1,12 @@
-"""Find the unified theory's stationary points at a given B.
+"""The unified theory's stationary points at a given B.
 
-The classes of units feel each other through one number, the coupling c, which depends on β. So the search is
-in one dimension: suppose a value, let each class respond to it, and see whether the value comes back.
+The units feel each other through the coupling alone. So the search is in one variable, x: suppose a value,
+let the units respond to the coupling that it implies, and see whether that coupling comes back.
+
+    `suppose_beta`      x is -ln β. Every unit takes its best overlap.
+    `suppose_overlap`   x is ln q̂_W of one class, whose own equation then gives the coupling.
+
+The second is all that read-outs of one size need. With several sizes it finds what the first one jumps over.
 """
 
 from collections.abc import Callable
@@ -9,117 +14,162 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ewnn._numerics.roots import find_root
-from ewnn.theory import equations
-from ewnn.theory.curves import Curve
-from ewnn.theory.equations import Array
-from ewnn.theory.unified_parts import Matrix, Units
+from ewnn._numerics.quadrature import gauss_panels
+from ewnn._numerics.roots import rising_roots
+from ewnn.theory.curves import Curve, nodes
+from ewnn.theory.equations import Array, matrix_snr
+from ewnn.theory.unified_equations import LEAST_BETA, Units, coupling, pull
+from ewnn.theory.unified_unit import Branches, T, Unit, branch_taken, qw_hat_at
 
-_TOLERANCE = 1e-6  # on a trial's mismatch; a root leaves far less, and a jump far more
+# Where to look for changes of sign. Two solutions at one B must have a node between them.
+_MINUS_LOG_BETAS = nodes([0], np.geomspace(1e-3, 30, 48), [60, 150, 350, 700])
+_LOG_QW_HATS = nodes(
+    np.arange(T[0] - 1, -5), np.arange(-5, 5, 0.1), np.arange(5, 20, 0.5), np.linspace(20, T[-1], 34)
+)
+_SOLVED = 1e-6  # a root leaves a far smaller mismatch than this, and a jump a far larger one
+_REACH = 9.0  # of the quadrature over read-outs whose law has no bound
 
 
 class Trials(NamedTuple):
-    """Overlaps for every class (columns) in each of some trials (rows)."""
+    """Some states of the units, in a row for each. The last three fields make their `Units`."""
 
-    problem: Array  # which of the values of B a trial is for
-    supposed: Array  # -ln β, or the coupling
-    mismatch: Array  # its relative excess over the value that comes back
+    problem: Array  # which of the values of B it is for
+    x: Array
+    mismatch: Array  # by what share the supposed value exceeds the one that comes back
     v2: Array
     shares: Array
-    log_qw_hat: Array
+    qw_hat: Array
 
     @property
     def is_root(self) -> Array:
         """Whether each trial solves the equations."""
-        return np.abs(self.mismatch) <= _TOLERANCE
+        return np.abs(self.mismatch) <= _SOLVED
 
     def take(self, index: Array) -> "Trials":
         """Some of the trials."""
         return Trials(*(field[index] for field in self))
 
 
-def _sign_changes(trial: Callable[[Array, Array], Trials], grid: Array) -> Trials:
-    """The trial(row of the grid, x) at which the mismatch rises through zero, or jumps across it."""
-    rows = np.repeat(np.arange(len(grid)), grid.shape[1])
-    below = trial(rows, grid.ravel()).mismatch.reshape(grid.shape) < 0
-    # So that each row yields something. If it has no root it yields an end, whose mismatch shows that.
-    below[:, 0], below[:, -1] = True, False
-    rows, nodes = np.nonzero(below[:, :-1] & ~below[:, 1:])
-    # The factor makes the search stop before it reaches the rounding of the mismatch.
-    x = find_root(lambda x: trial(rows, x).mismatch / 100, grid[rows, nodes], grid[rows, nodes + 1])
-    return trial(rows, x)
-
-
 class Search:
-    """The search for one curve. Each class takes its root nearest to `near`, or else of least information."""
+    """The search for one curve. If it is `informed`, a unit takes its largest stable overlap, not its best."""
 
-    def __init__(self, path: Curve, near: Array | None) -> None:
-        self.path, self.near = path, near
-        self.matrix = Matrix(path.denoising)
-        self.units = Units(path.activation, path.prior, path.readout, path.gamma)
+    def __init__(self, path: Curve, informed: bool) -> None:
+        self.path, self.informed = path, informed
+        self.unit = Unit(path.activation, path.prior, path.gamma)
+        law = path.readout
+        _, first, class_of = np.unique(np.round(law.values**2, 12), return_index=True, return_inverse=True)
+        self.v2, self.shares = law.values[first] ** 2, np.bincount(class_of, law.probabilities)
+        self.class_of = class_of  # for each of the law's values
+        self.has_one_class = np.count_nonzero(self.v2) == 1  # units with v = 0 take no part
+        self.grid = _LOG_QW_HATS if self.has_one_class else _MINUS_LOG_BETAS
 
-    def candidates(self, B: Array) -> Trials:
-        """For each B, the stationary points that may be the best, and any jumps that hide one."""
-        if self.path.activation.mu2 == 0:  # no coupling, so nothing to search for
-            trials = self._suppose_beta(B, np.arange(B.size), np.zeros(B.size))
-            return trials._replace(mismatch=np.zeros(B.size))
-        q2_hat = equations.matrix_snr(self.path.activation, B)
-        grid = (np.log1p(q2_hat)[:, None] + 2) * np.linspace(0, 1, 32) ** 2  # of -ln β
-        grid[:, -1] = 700  # beyond any β
-        found = _sign_changes(lambda problem, y: self._suppose_beta(B, problem, y), grid)
+    def candidates(self, B: Array, low: Array, high: Array) -> Trials:
+        """For each B, the stationary points that may be the best, of those with x between `low` and `high`."""
+        if self.has_one_class:
+            lead = np.full(B.size, np.argmax(self.v2))
+            return _roots(lambda x, i: self.suppose_overlap(x, i, B[i], lead[i]), self.grid, low, high)
+        found = _roots(lambda x, i: self.suppose_beta(x, i, B[i]), self.grid, low, high)
         if found.is_root.all() or not self.path.readout.discrete:
             return found
         hidden = self._within_jumps(B, found.take(~found.is_root))
-        return Trials(*map(np.concatenate, zip(found, *hidden, strict=True)))
+        return Trials(*map(np.concatenate, zip(found, hidden, strict=True)))
 
-    def _beta(self, v2: Array, shares: Array, log_qw_hat: Array) -> Array:
-        qw, miss = self.path.prior.scalar_channel.overlap_and_mmse(np.exp(log_qw_hat))
-        return np.sum(shares * v2 * equations.unexplained(qw, miss), axis=1)
+    def coupling(self, beta: Array, B: Array) -> Array:
+        """c."""
+        return coupling(self.path.denoising, beta, matrix_snr(self.path.activation, B))
 
-    def _coupling(self, beta: Array, B: Array) -> Array:
-        return self.matrix.coupling(beta, self.path.activation.mu2**2 * B)
+    def beta(self, v2: Array, shares: Array, qw_hat: Array) -> Array:
+        """β, kept off 0."""
+        return np.maximum(Units(self.path.prior, v2, shares, qw_hat).beta(), LEAST_BETA)
 
-    def _suppose_beta(self, B: Array, problem: Array, y: Array) -> Trials:
-        """Suppose that β = exp(-y), and let each class respond to the coupling that this makes."""
-        B = B[problem]
-        c = self._coupling(np.exp(-y), B)
-        v2, shares = self.units.classes(c, B, self.near)
-        log_qw_hat = self.units.respond(c, B, v2, self.near)
-        y_back = -np.log(np.maximum(self._beta(v2, shares, log_qw_hat), 1e-300))
-        return Trials(problem, y, (y - y_back) / (1 + y), v2, shares, log_qw_hat)
+    def suppose_beta(self, x: Array, problem: Array, B: Array) -> Trials:
+        """Suppose that β = exp(-x), and let each unit respond to the coupling that this makes."""
+        branches = Branches(self.unit, self.coupling(np.exp(-x), B), B)
+        entries = branches.entries(self.informed)
+        v2, shares = self._classes(entries / B[:, None])
+        drive = v2 * B[:, None]
+        qw_hat = qw_hat_at(branches.root(drive, branch_taken(drive, entries)))
+        x_back = -np.log(self.beta(v2, shares, qw_hat))
+        return Trials(problem, x, (x - x_back) / (1 + x), v2, shares, qw_hat)
 
-    def _within_jumps(self, all_B: Array, jumps: Trials) -> list[Trials]:
-        """Look between the two sides of each jump of the mismatch.
+    def suppose_overlap(
+        self, x: Array, problem: Array, B: Array, lead: Array, others_near: Array | None = None
+    ) -> Trials:
+        """Suppose that the class `lead` has q̂_W = exp(x). Any others keep to the branches `others_near`."""
+        path, rows = self.path, np.arange(x.size)
+        lead_qw_hat = np.exp(np.maximum(x, T[0]))
+        qw, miss = path.prior.scalar_channel.overlap_and_mmse(lead_qw_hat)
+        needed = path.gamma * lead_qw_hat / self.v2[lead]  # the pull that holds it there
+        c = (needed - np.minimum(pull(path.activation, qw, miss, 0, B), 1e299)) / qw
+        c *= np.minimum(
+            1 + x - T[0], 1
+        )  # q_W = 0 goes with any weaker coupling, which x below T[0] runs through
 
-        There one class, the *jumper*, switches between two of its roots. But its own overlap weakens the
-        coupling, so the solution may have it in between, or at q_W = 0. We therefore set its overlap by hand,
-        while each other class keeps to the root that it had.
+        v2, shares = np.tile(self.v2, (x.size, 1)), np.tile(self.shares, (x.size, 1))
+        t = np.full(v2.shape, T[0])
+        if others_near is not None:
+            branches = Branches(self.unit, np.maximum(c, 0), B)
+            t = branches.root(v2 * B[:, None], branches.nearest(others_near))
+        t[rows, lead] = x
+        qw_hat = qw_hat_at(t)
+
+        c_back = self.coupling(self.beta(v2, shares, qw_hat), B)
+        mismatch = (c - c_back) / (needed / qw + np.abs(c - c_back))
+        mismatch[x >= T[-1]] = 0  # q_W = 1 is a solution if nothing short of it has been
+        return Trials(problem, x, mismatch, v2, shares, qw_hat)
+
+    def _within_jumps(self, all_B: Array, jumps: Trials) -> Trials:
+        """The solutions where the mismatch jumps across 0, because one class changes its branch.
+
+        That class's own overlap weakens the coupling, so it may rest between the branches, or on the worse.
         """
-        path, B = self.path, all_B[jumps.problem]
-        sides = [self._suppose_beta(all_B, jumps.problem, jumps.supposed + step) for step in (-1e-9, 1e-9)]
-        low, high = np.sort([side.log_qw_hat for side in sides], axis=0)
-        leap = path.prior.overlap(np.exp(high)) - path.prior.overlap(np.exp(low))
-        jumper = np.argmax(np.where(jumps.v2 > 0, leap, -np.inf), axis=1)
+        B = all_B[jumps.problem]
+        sides = [self.suppose_beta(jumps.x + step, jumps.problem, B).qw_hat for step in (1e-9, -1e-9)]
+        before, after = np.sort(sides, axis=0)
+        lead = np.argmax(
+            self.path.prior.overlap(after) - self.path.prior.overlap(before) + (self.v2 > 0), axis=1
+        )
+        near = np.log(np.clip(before, np.exp(T[0]), np.exp(T[-1])))
 
-        def suppose_coupling(i: Array, c: Array, jumper_log_qw_hat: Array | float) -> Trials:
-            v2, shares = jumps.v2[i], jumps.shares[i]
-            log_qw_hat = self.units.respond(np.maximum(c, 0), B[i], v2, near=low[i])
-            log_qw_hat[np.arange(i.size), jumper[i]] = jumper_log_qw_hat
-            c_back = self._coupling(self._beta(v2, shares, log_qw_hat), B[i])
-            return Trials(jumps.problem[i], c, (c - c_back) / (np.abs(c) + c_back), v2, shares, log_qw_hat)
+        def trial(x: Array, i: Array) -> Trials:
+            return self.suppose_overlap(x, i, B[i], lead[i], near[i])
 
-        def jumper_unaligned(i: Array, c: Array) -> Trials:
-            return suppose_coupling(i, c, -np.inf)
+        highest = np.log(np.clip(after[np.arange(B.size), lead], 1, 1e200)) + 1
+        found = _roots(trial, _LOG_QW_HATS, np.full(B.size, -np.inf), highest)
+        # Each keeps its jump's place in the first search, which is where to look for it again.
+        return found._replace(problem=jumps.problem[found.problem], x=jumps.x[found.problem])
 
-        def jumper_aligned(i: Array, log_qw_hat: Array) -> Trials:
-            """The coupling is the one at which this q̂_W solves the jumper's own equation."""
-            qw_hat = np.exp(log_qw_hat)
-            qw, miss = path.prior.scalar_channel.overlap_and_mmse(qw_hat)
-            g_prime = np.minimum(path.activation.remainder.slope(qw, miss), 1e100)
-            c = (path.gamma * qw_hat / jumps.v2[i, jumper[i]] - B[i] * g_prime) / qw
-            return suppose_coupling(i, c, log_qw_hat)
+    def _classes(self, entries: Array) -> tuple[Array, Array]:
+        """v² and the share of each class, given the v² at which q_W(v) leaves 0 or jumps.
 
-        top = np.clip(high[np.arange(jumper.size), jumper, None], 0, 20) + 1
-        log_qw_hats = top - (top + 18) * np.linspace(1, 0, 64) ** 2  # from -18, and closer toward the top
-        couplings = self._coupling(np.exp(-jumps.supposed), B)[:, None] * np.geomspace(0.01, 100, 41)
-        return [_sign_changes(jumper_aligned, log_qw_hats), _sign_changes(jumper_unaligned, couplings)]
+        For a continuous law the classes are the nodes of a quadrature, which is cut there: fixed nodes would
+        each make a small transition of their own.
+        """
+        law, count = self.path.readout, len(entries)
+        if law.discrete:
+            return np.tile(self.v2, (count, 1)), np.tile(self.shares, (count, 1))
+        top = min(law.bound, _REACH)
+        cuts = np.clip(np.sqrt(entries), 1e-6, top)
+        cuts = cuts[:, np.minimum([0, 1, 2], cuts.shape[1] - 1)]
+        # q_W(v) rises steeply after it has left 0, so the panels there start narrow.
+        graded = cuts[:, :1] * (top / cuts[:, :1]) ** np.array([0.03, 0.15, 0.4, 0.7])
+        fixed = np.tile(top * np.array([0, 0.2, 0.45, 1]), (count, 1))
+        v, weights = gauss_panels(np.sort(np.hstack([fixed, cuts, graded])), 8)
+        shares = weights * law.density(v)
+        shares /= shares.sum(axis=1, keepdims=True)
+        second_moment = np.sum(shares * v * v, axis=1, keepdims=True)  # 1, but for the quadrature's error
+        return v * v / second_moment, shares
+
+    def qw_hat_by_readout(self, best: Trials, B: Array) -> Array:
+        """q̂_W for each of the law's own values, which for a continuous law are not among the classes."""
+        if self.path.readout.discrete:
+            return best.qw_hat[:, self.class_of]
+        branches = Branches(self.unit, self.coupling(np.exp(-best.x), B), B)
+        drive = self.path.readout.values**2 * B[:, None]
+        return qw_hat_at(branches.root(drive, branch_taken(drive, branches.entries(self.informed))))
+
+
+def _roots(trial: Callable[[Array, Array], Trials], grid: Array, low: Array, high: Array) -> Trials:
+    """The trials(x, problem) at which the mismatch rises through 0. These are the minima of the information."""
+    x, problem = rising_roots(lambda x, problem: trial(x, problem).mismatch, grid, low, high, tolerance=1e-13)
+    return trial(x, problem)

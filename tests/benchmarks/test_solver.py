@@ -1,13 +1,12 @@
 """The solver's speed, each time with every table rebuilt, beside plain iteration of the same equations."""
 
+import sys
 import timeit
 
 import numpy as np
 import pytest
 
 import ewnn
-from ewnn.model import activation, builtin_channels, laws, prior
-from ewnn.theory import branch, curves, denoising, thresholds
 
 ALPHAS = np.linspace(0, 4, 201)
 MODELS = {
@@ -20,14 +19,15 @@ MODELS = {
 
 
 def forget():
-    for module in (activation, builtin_channels, laws, prior, branch, curves, denoising, thresholds):
-        for value in vars(module).values():
-            getattr(value, "cache_clear", lambda: None)()
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("ewnn.model", "ewnn.theory")):
+            for value in vars(module).values():
+                getattr(value, "cache_clear", lambda: None)()
 
 
 def curve(ingredients):
     model = ewnn.Model(gamma=0.5, delta=0.1, **ingredients)
-    return ewnn.solve(model, ALPHAS), ewnn.transition(model)
+    return ewnn.solve(model, ALPHAS, theory="paper"), ewnn.transition(model, theory="paper")
 
 
 def iterated_curve(model):
