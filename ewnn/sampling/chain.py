@@ -63,28 +63,25 @@ class Chain:
 
     def __init__(self, sampler: Sampler, teacher: Network | None, record: Record) -> None:
         self.sampler, self.teacher = sampler, teacher
-        self.saved = record
+        self.record = self.saved = record
         self.sweep = record.state.sweep
-        self.cancelled = False
 
-    def run(self, total: int) -> Record:
-        """The record after `total` sweeps in all, or an earlier one if the chain is cancelled."""
-        record = self.saved
+    def run(self, total: int) -> Iterator[None]:
+        """Bring `record` to `total` sweeps in all, with frequent pauses at which it can be stopped."""
         rng = np.random.default_rng()
-        rng.bit_generator.state = record.generator
-        rows = np.concatenate([record.rows, np.full((total - self.sweep, len(COLUMNS)), np.nan)])
-        while self.sweep < total and not self.cancelled:
-            record = self._run_block(record, rng, rows)
-            if record.state.sweep % BLOCK == 0:
-                self.saved = record
-        return replace(record, kept=record.kept | {total: record.state.network})
+        rng.bit_generator.state = self.record.generator
+        rows = np.concatenate([self.record.rows, np.full((total - self.sweep, len(COLUMNS)), np.nan)])
+        while self.sweep < total:
+            yield from self._run_block(rng, rows)
+            if self.sweep % BLOCK == 0:
+                self.saved = self.record
+        self.record = replace(self.record, kept=self.record.kept | {total: self.record.state.network})
 
-    def _run_block(self, record: Record, rng: np.random.Generator, rows: np.ndarray) -> Record:
-        """Sweep on to the end of a block or of `rows`, and fill those in. If cancelled, change nothing."""
-        kept = dict(record.kept)
-        for step in self.sampler.sweeps(record.state, rng):
-            if self.cancelled:
-                break
+    def _run_block(self, rng: np.random.Generator, rows: np.ndarray) -> Iterator[None]:
+        """Sweep on to the end of a block or of `rows`, and fill those in."""
+        kept = dict(self.record.kept)
+        for step in self.sampler.sweeps(self.record.state, rng):
+            yield
             if step is None:
                 continue
             rows[self.sweep, :2] = step.energy, step.acceptance
@@ -95,5 +92,5 @@ class Chain:
             kept = {sweep: network for sweep, network in kept.items() if is_kept(sweep, self.sweep)}
             if self.sweep == len(rows) or self.sweep % BLOCK == 0:
                 state = State(step.network, self.sweep, dict(step.tuning))
-                return Record(state, dict(rng.bit_generator.state), rows[: self.sweep], kept)
-        return record
+                self.record = Record(state, dict(rng.bit_generator.state), rows[: self.sweep], kept)
+                return

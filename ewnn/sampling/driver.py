@@ -3,13 +3,14 @@
 import time
 import warnings
 from collections.abc import Callable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ewnn import _checks
+from ewnn._notices import progress_bar
+from ewnn._system import one_blas_thread, run_tasks
 from ewnn.model import Data, Model, check_model
 from ewnn.model.data import check_data
 from ewnn.sampling import checkpoint
@@ -84,31 +85,22 @@ class Job:
             checkpoint.save(self.schedule.checkpoint, self._problem, [chain.saved for chain in chains])
 
     def _watch(self, chains: list[Chain]) -> list[Record]:
-        """Chains run on threads, which share the data. This one minds Ctrl-C, the bar and the file."""
-        from threadpoolctl import threadpool_limits
-        from tqdm import tqdm
+        schedule, saved_at = self.schedule, time.monotonic()
 
         def done() -> int:
             return sum(chain.sweep for chain in chains)
 
-        schedule = self.schedule
-        total = schedule.sweeps * schedule.chains
-        bar = tqdm(total=total, initial=done(), unit="sweep", disable=not schedule.progress)
-        # One BLAS thread a chain: more would compete for the cores, and could change the rounding.
-        with threadpool_limits(1), bar, ThreadPoolExecutor(schedule.threads) as pool:
-            try:
-                futures = [pool.submit(chain.run, schedule.sweeps) for chain in chains]
+        def watch() -> None:
+            nonlocal saved_at
+            bar.update(done() - bar.n)
+            if time.monotonic() - saved_at > SAVE_EVERY:
+                self._save(chains)
                 saved_at = time.monotonic()
-                while True:
-                    finished, running = wait(futures, timeout=0.2, return_when=FIRST_EXCEPTION)
-                    for future in finished:
-                        future.result()  # raises a chain's error without waiting for the others
-                    bar.update(done() - bar.n)
-                    if not running:
-                        return [future.result() for future in futures]
-                    if time.monotonic() - saved_at > SAVE_EVERY:
-                        self._save(chains)
-                        saved_at = time.monotonic()
-            finally:
-                for chain in chains:
-                    chain.cancelled = True
+
+        bar = progress_bar(
+            schedule.progress, total=schedule.sweeps * len(chains), unit="sweep", initial=done()
+        )
+        # One BLAS thread a chain: more would compete for the cores, and could change the rounding.
+        with one_blas_thread(), bar:
+            run_tasks([chain.run(schedule.sweeps) for chain in chains], schedule.threads, watch)
+        return [chain.record for chain in chains]

@@ -1,20 +1,23 @@
 """One Metropolis sweep: its random numbers, the cached state that the loop works on, and read-out moves."""
 
+import functools
 import math
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
 
+from ewnn import _notices
+from ewnn._numerics.compiling import COMPILED
 from ewnn.model import Data, Model, Network
 from ewnn.sampling.chain import State, Step
 from ewnn.sampling.forms import Parameters, compiled_forms
-from ewnn.sampling.kernel import LANES, Cache, Lanes, Plan, array_loop, compiled_loop
-from ewnn.sampling.rule import accepts
+from ewnn.sampling.kernel import array_loop, compiled_loop
+from ewnn.sampling.rule import LANES, Cache, Lanes, Plan, accepts
 
 _CHUNK = 256  # samples at a time in a float64 recomputation
 _CHUNKS_BETWEEN_PAUSES = 16  # a pause lets Ctrl-C through
 _IMPOSSIBLE = -1e3  # stands for ln 0, so that a chain can leave a state that the labels rule out
+_say_once = functools.cache(_notices.say)
 
 
 def _aligned(rows: int, n: int) -> np.ndarray:
@@ -60,7 +63,7 @@ class Metropolis:
         self._origin: np.ndarray | float = 0.0
         self._gain = self._noise = 1.0
         self._field_type: type[np.floating] = np.float64
-        if forms := compiled_forms(sigma, channel):
+        if COMPILED and (forms := compiled_forms(sigma, channel)):
             self.loop = compiled_loop(forms.change, forms.loss, len(forms.parameters))
             self._parameters, self._gain = forms.parameters, forms.gain
             self._origin = data.y if channel.additive else 0.0
@@ -68,8 +71,7 @@ class Metropolis:
             self._field_type = np.float32
             self._visits_between_pauses = max(int(3e7 / data.n), 1)  # some tens of milliseconds
         else:
-            message = f"{sigma.name} with the {channel.name} channel has no compiled form, so it is slow"
-            warnings.warn(message, UserWarning, stacklevel=5)
+            _say_once(f"no compiled loop for {sigma.name} with the {channel.name} channel; using NumPy")
             self.loop = array_loop(sigma, self._misfit)
             self._visits_between_pauses = max(int(2e5 / (data.n + 1000)), 1)
 
@@ -126,10 +128,10 @@ class Metropolis:
         cache.coupling[:] = self._coupling(v)
         self._set_output(cache, lam)
 
-    def _misfit(self, lam: np.ndarray) -> float:
-        """-ln of the likelihood."""
+    def _misfit(self, lam: np.ndarray) -> np.ndarray:
+        """-ln of the likelihood, for each row of outputs."""
         terms = self.model.channel.log_likelihood(self.data.y, lam)
-        return -float(np.where(terms > -np.inf, terms, _IMPOSSIBLE).sum())
+        return -np.where(terms > -np.inf, terms, _IMPOSSIBLE).sum(axis=-1)
 
     def empty_cache(self, network: Network) -> Cache:
         """A cache for this network, whose pre-activations and field are left to `fill`."""

@@ -6,7 +6,28 @@ proposal. It takes Rademacher weights and Gaussian noise, and follows the same p
 
 import numpy as np
 
-from ewnn.sampling.kernel import LANES
+from ewnn import Network
+from ewnn.sampling.rule import LANES
+
+
+def energy(model, data, network):
+    """-ln(prior × likelihood), afresh, for any finite prior and any channel."""
+    prior = model.prior
+    log_prior = np.log(prior.probabilities[prior.levels(network.W)]).sum()
+    return -log_prior - model.channel.log_likelihood(data.y, network(data.X)).sum()
+
+
+def flip(network, i, j, value):
+    W = network.W.copy()
+    W[i, j] = value
+    return Network(W, network.v, network.activation)
+
+
+def swap(network, i, other, j):
+    W, v = network.W.copy(), network.v
+    sign = 1 if v[i] == v[other] else -1
+    W[i, j], W[other, j] = sign * W[other, j], sign * W[i, j]
+    return Network(W, v, network.activation)
 
 
 class PlainSampler:

@@ -90,7 +90,6 @@ def test_a_damaged_checkpoint_is_refused_and_left(sample, tmp_path, monkeypatch)
             assert "damaged" in str(error) and path.read_bytes() == content
 
 
-@pytest.mark.filterwarnings("ignore:.*no compiled form")
 def test_an_activation_that_differs_only_far_out_is_refused(sample, tmp_path):
     sample(MODEL, DATA, sweeps=1, checkpoint=tmp_path / "run")
     with pytest.raises(ValueError, match="activation far out.*stored value 6.01.* is now 6"):

@@ -12,7 +12,6 @@ from ewnn.sampling.moves import Metropolis
 
 BATCHES = 40
 SKEWED = ewnn.Prior([-0.5, 2], [0.8, 0.2])
-pytestmark = pytest.mark.filterwarnings("ignore:.*no compiled form")
 
 
 def laplace(y, lam):

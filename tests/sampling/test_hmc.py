@@ -189,7 +189,9 @@ def test_neither_diagnostics_nor_estimates_mind_the_order_of_the_units():
     records = []
     for seed, start in enumerate([teacher, reordered]):
         record = Record(State(start, 0, {}), np.random.default_rng(seed).bit_generator.state)
-        records.append(Chain(Hamiltonian(model, data, teacher.v, 20, 50), teacher, record).run(400))
+        chain = Chain(Hamiltonian(model, data, teacher.v, 20, 50), teacher, record)
+        finish(chain.run(400))
+        records.append(chain.record)
     post = ewnn.Posterior(model, data, records, informed=True)
 
     labelled = post.overlaps().qw

@@ -9,11 +9,10 @@ import pytest
 
 import ewnn
 from ewnn.model.functions import FUNCTIONS
-from ewnn.sampling import rule
 from ewnn.sampling.chain import BLOCK
-from ewnn.sampling.kernel import Lanes
 from ewnn.sampling.moves import Metropolis
-from tests.sampling.plain import PlainSampler
+from ewnn.sampling.rule import Lanes
+from tests.sampling.plain import PlainSampler, energy, flip, swap
 
 QUICK = ["relu", "elu", "he23"]
 SLOW = [*sorted(set(FUNCTIONS) - set(QUICK)), "he2", "linear", [0, 1, -1, 0.5, 2, -1]]
@@ -78,11 +77,12 @@ def test_a_long_runs_energy_is_that_of_its_last_state(sample, activation, delta,
     assert post.trace.energy.iloc[-1] == pytest.approx(exact, rel=1e-6 / np.sqrt(delta))
 
 
-def test_a_function_of_ones_own_says_that_it_is_slow_and_takes_the_same_steps(sample):
+def test_a_function_of_ones_own_says_that_it_is_slow_and_takes_the_same_steps(sample, capsys):
     model = ewnn.Model("relu", 0.5, delta=0.5)
     data = ewnn.generate(model, 10, 1, seed=0)
-    with pytest.warns(UserWarning, match="no compiled form"):
-        slow = sample(model.replace(activation=lambda z: z * (z > 0)), data, sweeps=10, swaps=0.5, seed=1)
+    own = model.replace(activation=ewnn.Activation(lambda z: z * (z > 0), name="ramp"))
+    slow = sample(own, data, sweeps=10, swaps=0.5, seed=1)
+    assert "no compiled loop for ramp" in capsys.readouterr().err
     fast = sample(model, data, sweeps=10, swaps=0.5, seed=1)
     np.testing.assert_array_equal(slow.networks[0].W, fast.networks[0].W)
 
@@ -115,11 +115,11 @@ def test_the_kernel_follows_the_plain_rule(prior, channel):
         for offset, i, other, shifts, allowances in zip(*plan[1:], strict=True):
             columns = np.roll(plan.columns, -offset)
             if other != i:
-                columns = [j for j in columns if (rule.swap(network, i, other, j).W != network.W).any()]
+                columns = [j for j in columns if (swap(network, i, other, j).W != network.W).any()]
             for j, shift, allowance in zip(columns, shifts, allowances, strict=False):
                 value = values[(model.prior.levels(network.W[i, j]) + shift) % values.size]
-                proposal = rule.flip(network, i, j, value) if other == i else rule.swap(network, i, other, j)
-                cost = rule.energy(model, data, proposal) - rule.energy(model, data, network)
-                network = proposal if rule.accepts(cost, allowance) else network
+                proposal = flip(network, i, j, value) if other == i else swap(network, i, other, j)
+                cost = energy(model, data, proposal) - energy(model, data, network)
+                network = proposal if cost < allowance else network
         np.testing.assert_array_equal(values[cache.levels], network.W)
     assert 20 < accepted < 140

@@ -143,7 +143,7 @@ def test_an_error_in_a_chain_reaches_the_caller(sample):
             raise KeyError("in the kernel")
         return np.sin(z)
 
-    with pytest.warns(UserWarning, match="slow"), pytest.raises(KeyError, match="in the kernel"):
+    with pytest.raises(KeyError, match="in the kernel"):
         sample(MODEL.replace(activation=fragile), DATA, chains=2)
 
 
