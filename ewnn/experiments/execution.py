@@ -4,18 +4,24 @@ import math
 import threading
 import time
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 
 from ewnn._checks import ConvergenceWarning
-from ewnn.experiments.grid import Run, learner_for
-from ewnn.experiments.learners import Table, Work
-from ewnn.model import Network, generate
+from ewnn._system import one_blas_thread
+from ewnn.experiments.grid import Run
+from ewnn.experiments.learners import Measurement, Table
+from ewnn.model import generate
 
 Outcome = tuple[Table, str | None]  # a run's measurements, and its trace as CSV if that was asked for
 
 _PROCESS_BYTES = 250e6  # Python, NumPy and numba
 _VECTORS = 32  # float32 numbers for each sample that any method keeps: labels, predictions, scores
+# A rehearsal has enough units for the read-outs to be typical, and enough samples for every learner.
+_FEW_UNITS, _FEW_SAMPLES, _MOMENT = 16, 200, 4
+# The options that say how long a run is, each with the length beyond which it is refused.
+_LENGTHS = {"sweeps": 1e11, "epochs": 1e7, "max_iter": math.inf, "steps": math.inf}
 # Warnings, processor time and the number of BLAS threads all belong to a whole process.
 _ONE_AT_A_TIME = threading.Lock()
 _IN_ASCII = str.maketrans(
@@ -28,41 +34,56 @@ def memory(run: Run) -> int:
     """A run's peak memory in bytes, roughly."""
     n = run.alpha * run.d**2
     k = (run.model | run.student)["gamma"] * run.d
-    per_sample = learner_for(run.method, run.objects).floats_per_sample(k, run.d) + _VECTORS
+    per_sample = run.learner.floats_per_sample(k, run.d) + _VECTORS
     return int(_PROCESS_BYTES + 4 * n * per_sample)
 
 
-def rehearse(run: Run) -> None:
-    """Refuse what the run's method would refuse. It is shown a small problem, on which it does no work."""
-    narrowest = min(run.model["gamma"], (run.model | run.student)["gamma"])
-    d = min(run.d, math.ceil(64 / narrowest))  # enough units for the read-outs to be typical
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            _prepare(run, d, alpha=min(run.alpha * run.d**2, 2) / d**2)
-        except ValueError as error:
-            raise ValueError(f"{error} (in the run of {run})") from error
+def rehearse(runs: Iterable[Run]) -> None:
+    """Refuse what the runs' method would refuse, by running each setting for a moment on a small problem."""
+    smallest_last = sorted(runs, key=lambda run: -run.alpha * run.d**2)
+    for run in {
+        repr((run.model, run.student, _brief(run.all_options))): run for run in smallest_last
+    }.values():
+        narrowest = min(run.model["gamma"], (run.model | run.student)["gamma"])
+        d = min(run.d, math.ceil(_FEW_UNITS / narrowest))
+        n = min(run.alpha * run.d**2, _FEW_SAMPLES)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            try:
+                _measure(run, d, n / d**2, _brief(run.all_options))
+            except ValueError as error:
+                raise ValueError(f"{error} (in the run of {run})") from error
 
 
-def _prepare(run: Run, d: int, alpha: float) -> tuple[Work, Network]:
+def _brief(options: Table) -> Table:
+    """The options with their lengths cut short. A length that is not valid stays, to be refused."""
+    brief = dict(options)
+    for key, longest in _LENGTHS.items():
+        if isinstance(options.get(key), int) and _MOMENT < options[key] <= longest:
+            brief[key] = _MOMENT
+    if isinstance(options.get("warmup"), int) and brief["sweeps"] != options["sweeps"]:
+        share = options["warmup"] / options["sweeps"]
+        brief["warmup"] = math.ceil(share * _MOMENT) if share > 0 else options["warmup"]
+    return brief
+
+
+def _measure(run: Run, d: int, alpha: float, options: Table) -> Measurement:
     model, student = run.models()
     data = generate(model, d, alpha, seed=run.data_seed)
-    learner = learner_for(run.method, run.objects)
-    assert data.teacher is not None
-    return learner.prepare(student, data, run.algorithm_seed, learner.defaults | run.options), data.teacher
+    learner = run.learner
+    return learner.measure(
+        learner.function(), student, data, data.teacher, seed=run.algorithm_seed, **options
+    )
 
 
 def execute(run: Run, traces: bool) -> Outcome:
     """Carry out a run. Whatever goes wrong in it is its outcome, so that the other runs go on."""
-    from threadpoolctl import threadpool_limits
-
     try:
         # One thread, since another number of them would round differently.
-        with _ONE_AT_A_TIME, threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
+        with _ONE_AT_A_TIME, one_blas_thread(), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ConvergenceWarning)
             start = time.process_time()
-            work, teacher = _prepare(run, run.d, run.alpha)
-            mmse, estimator, columns, trace = work(teacher)
+            mmse, estimator, columns, trace = _measure(run, run.d, run.alpha, run.all_options)
             seconds = time.process_time() - start
         if not np.isfinite(mmse):
             raise FloatingPointError(f"the measured mmse is {mmse}")

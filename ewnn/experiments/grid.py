@@ -1,21 +1,24 @@
 """An experiment's runs, each named and seeded by its own parameters and by nothing else.
 
 Stored results are found by these names and were drawn from these seeds, so both belong to the stored format.
+Neither depends on today's defaults, nor on an option or a key of the model that is added later.
 """
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
+from typing import Any
 
-from ewnn.experiments.learners import LEARNERS, Learner, Table, from_function
+from ewnn.experiments.defaults import FIRST_MODEL_KEYS, Defaults, first
+from ewnn.experiments.learners import LEARNERS, Learner, Table, own_learner
 from ewnn.experiments.own import Fingerprint, own_name
 from ewnn.model import Activation, Model, Prior, Readout
 
 Method = str | Table  # a learner's name, or {"own": name}
-Objects = Mapping[str, object]  # what each {"own": name} stands for
+Objects = Mapping[str, Any]  # what each {"own": name} stands for
 
 # The columns that every results.csv has, before and after a learner's own.
 LEADING = ("status", "mmse", "estimator")
@@ -28,12 +31,13 @@ class Run:
 
     method: Method
     seed: int
-    model: Table
+    model: Table  # the first keys, and any later one that differs from `unnamed`
     d: int
     alpha: float
     instance: int
-    options: Table  # only those that differ from the method's defaults
+    options: Table  # only those that differ from `unnamed`
     student: Table  # only the keys that differ from the teacher's model
+    unnamed: Defaults = field(compare=False, repr=False)  # the values that its name leaves out
     objects: Objects = field(compare=False, repr=False)
 
     @cached_property
@@ -60,9 +64,18 @@ class Run:
         settings = [("method", self.method), *self.model.items(), *self.student.items()]
         return {f"{key} {own_name(value)}" for key, value in settings if own_name(value)}
 
+    @property
+    def learner(self) -> Learner:
+        return learner_for(self.method, self.objects)
+
+    @property
+    def all_options(self) -> Table:
+        return self.unnamed.options | self.options
+
     def models(self) -> tuple[Model, Model]:
         """The teacher's and the student's."""
-        return build_model(self.model, self.objects), build_model(self.model | self.student, self.objects)
+        teacher = self.unnamed.model | self.model
+        return build_model(teacher, self.objects), build_model(teacher | self.student, self.objects)
 
     def __str__(self) -> str:
         settings = self.model | {"d": self.d, "alpha": self.alpha, "instance": self.instance} | self.options
@@ -79,6 +92,7 @@ class Experiment:
     seed: int
     traces: bool
     case: list[Table]
+    defaults: Defaults  # for what the cases leave out
     fingerprints: dict[str, Fingerprint]
     objects: Objects = field(compare=False, repr=False)
 
@@ -90,23 +104,53 @@ class Experiment:
     def runs(self) -> dict[str, Run]:
         """Every run by name, instance by instance, so that a part of the work covers the whole grid."""
         runs = [
-            Run(self.method, self.seed, model, d, alpha, instance, options, student, self.objects)
+            Run(
+                self.method,
+                self.seed,
+                model,
+                d,
+                alpha,
+                instance,
+                options,
+                student,
+                self._unnamed,
+                self.objects,
+            )
             for case in self.case
-            for model, student in pairs_of_models(case)
-            for options in (_changes(each, self.learner.defaults) for each in combinations(case["options"]))
+            for model, student, options in self._settings(case)
             for d, alpha, instance in product(case["d"], case["alpha"], range(case["instances"]))
         ]
         return {run.name: run for run in sorted(runs, key=lambda run: run.instance)}
 
+    @cached_property
+    def _unnamed(self) -> Defaults:
+        """The first defaults. An option or a key that came later is unnamed at the folder's own default."""
+        return self.defaults.overridden_by(first(self.method))
+
+    def _settings(self, case: Table) -> Iterator[tuple[Table, Table, Table]]:
+        """Each model, student and options of a case, as a run's name spells them."""
+        later_keys = {key: value for key, value in self._unnamed.model.items() if key not in FIRST_MODEL_KEYS}
+        for model, student in pairs_of_models(case):
+            for options in combinations(case["options"]):
+                yield (
+                    _changes(model, later_keys),
+                    _changes(student, later_keys | model),
+                    _changes(self.defaults.options | options, self._unnamed.options),
+                )
+
     def parameters(self, run: Run) -> Table:
         """The columns of results.csv that say which run a row is."""
-        student, options = run.model | run.student, self.learner.defaults | run.options
-        values = {"run": run.name, "method": run.method, **run.model}
-        values |= {f"student_{key}": student[key] for key in self._student_keys}
+        teacher, options = run.unnamed.model | run.model, run.all_options
+        student = teacher | run.student
+        values: Table = {"run": run.name, "method": run.method}
+        values |= {key: teacher[key] for key in self._given["model"]}
+        values |= {f"student_{key}": student[key] for key in self._given["student"]}
         values |= {"d": run.d, "alpha": run.alpha, "instance": run.instance}
         seeds = {"data_seed": run.data_seed, "algorithm_seed": run.algorithm_seed}
         taken = {*values, *seeds, *LEADING, *TRAILING, *self.learner.columns}
-        values |= {f"option_{key}" if key in taken else key: options.get(key) for key in self._option_keys}
+        values |= {
+            f"option_{key}" if key in taken else key: options.get(key) for key in self._given["options"]
+        }
         return {key: _cell(value) for key, value in (values | seeds).items()}
 
     @cached_property
@@ -114,17 +158,17 @@ class Experiment:
         return list(self.parameters(next(iter(self.runs.values()))))
 
     @cached_property
-    def _student_keys(self) -> list[str]:
-        given = {key for case in self.case for key in case.get("student", {})}
-        return [key for key in self.case[0]["model"] if key in given]
+    def _given(self) -> dict[str, list[str]]:
+        """The keys of each table that some case gives, which are those that get a column."""
 
-    @cached_property
-    def _option_keys(self) -> list[str]:
-        given = {key for case in self.case for key in case["options"]}
-        if own_name(self.method):
-            return sorted(given)
-        # The estimator has a column among the measurements, which also shows what the default stood for.
-        return [key for key in self.learner.defaults if key in given - {"estimator"}]
+        def keys(table: str, order: Iterable[str]) -> list[str]:
+            given = {key for case in self.case for key in case.get(table, {})}
+            return [key for key in order if key in given] + sorted(given.difference(order))
+
+        # A sampler's estimator has its column among the measurements.
+        usual = first(self.method).options
+        options = [key for key in keys("options", usual) if key != "estimator" or key not in usual]
+        return {table: keys(table, FIRST_MODEL_KEYS) for table in ("model", "student")} | {"options": options}
 
 
 def _cell(setting: object) -> object:
@@ -144,14 +188,14 @@ def pairs_of_models(case: Table) -> Iterator[tuple[Table, Table]]:
     """Each of a case's teachers, with each student's changes to it."""
     for model, student in product(combinations(case["model"]), combinations(case.get("student", {}))):
         own_noise = {"delta": None} if own_name(student.get("channel")) else {}
-        yield model, _changes(own_noise | student, model)
+        yield model, own_noise | student
 
 
 def learner_for(method: Method, objects: Objects) -> Learner:
     """The learner that a setting of ``method`` stands for."""
     if isinstance(method, str):
         return LEARNERS[method]
-    return from_function(method["own"], objects.get(f"method {method['own']}"))  # type: ignore[arg-type]
+    return own_learner(lambda: objects[f"method {method['own']}"])
 
 
 def build_model(settings: Table, objects: Objects) -> Model:

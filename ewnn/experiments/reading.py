@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from ewnn._checks import choice, flag, integer, number, shown
-from ewnn.experiments.grid import Experiment, Method, build_model, combinations, pairs_of_models
+from ewnn.experiments.defaults import FIRST_MODEL, FIRST_MODEL_KEYS, FIRST_OPTIONS, Defaults, todays
+from ewnn.experiments.grid import Experiment, Method, Objects, build_model, combinations, pairs_of_models
 from ewnn.experiments.learners import LEARNERS, Table
 from ewnn.experiments.own import Belongings, Fingerprint, own_name
 from ewnn.model.ingredient import Ingredient
@@ -20,23 +21,24 @@ from ewnn.model.ingredient import Ingredient
 MAX_RUNS = 1_000_000
 CASE_KEYS = ["instances", "d", "alpha", "model", "student", "options"]
 TOP_KEYS = ["method", "seed", "traces", "case", *CASE_KEYS]
-MODEL_KEYS = ["activation", "gamma", "delta", "prior", "readout", "channel"]
-MODEL_DEFAULTS: Table = {"prior": "rademacher", "readout": "ones", "channel": "gaussian"}
+REQUIRED_OF_MODEL = ["activation", "gamma", "delta"]
 LAW_KEYS = ["values", "probabilities"]
 INGREDIENT_KEYS = {"activation": ["name", "hermite", "centred"], "prior": LAW_KEYS, "readout": LAW_KEYS}
 HOMES = {
-    **{key: "under [options]" for learner in LEARNERS.values() for key in learner.defaults},
-    **dict.fromkeys(MODEL_KEYS, "under [model]"),
+    **{key: "under [options]" for options in FIRST_OPTIONS.values() for key in options},
+    **dict.fromkeys(FIRST_MODEL_KEYS, "under [model]"),
     **dict.fromkeys(TOP_KEYS, "at the top, before any [heading]"),
 }
 
 
-def read_experiment(source: str | PathLike | Mapping[str, object]) -> Experiment:
-    """The experiment in a TOML file, or in a dictionary of the same shape."""
+def read_experiment(
+    source: str | PathLike | Mapping[str, object], recorded: Experiment | None = None
+) -> Experiment:
+    """The experiment in a TOML file or a dictionary. If it carries on a recorded one, it has its defaults."""
     try:
         if isinstance(source, Mapping):
-            return _checked(source)
-        return _checked(tomllib.loads(Path(source).read_text(encoding="utf-8-sig")))
+            return _checked(source, recorded)
+        return _checked(tomllib.loads(Path(source).expanduser().read_text(encoding="utf-8-sig")), recorded)
     except RecursionError:
         where = "the experiment" if isinstance(source, Mapping) else source
         raise ValueError(f"{where} nests its lists or tables too deeply") from None
@@ -58,14 +60,19 @@ def _complaint(path: str | PathLike, error: Exception) -> str:
     return f"{path}: {error}"
 
 
-def read_recorded(settings: Table, fingerprints: dict[str, Fingerprint]) -> Experiment:
+def read_recorded(settings: Table, defaults: Defaults, fingerprints: dict[str, Fingerprint]) -> Experiment:
     """The experiment that a folder records. It is for reading the results, so no model of it is built."""
-    return _experiment(settings, fingerprints, objects={})
+    return _experiment(settings, defaults, fingerprints, objects={})
 
 
-def _checked(source: Mapping[str, object]) -> Experiment:
+def _checked(source: Mapping[str, object], recorded: Experiment | None) -> Experiment:
     own = Belongings()
-    experiment = _experiment(_plain_table(source, own), own.fingerprints, own.objects)
+    table = _plain_table(source, own)
+    method = _method(table)
+    defaults = Defaults(**_plain_table(todays(method)._asdict(), own))
+    if recorded is not None and recorded.method == method:
+        defaults = defaults.overridden_by(recorded.defaults)
+    experiment = _experiment(table, defaults, own.fingerprints, own.objects)
     for case in experiment.case:
         for model, student in pairs_of_models(case):
             for settings in (model, model | student):
@@ -85,17 +92,24 @@ def _check_call(name: str, function: object, options: Table) -> None:
         raise ValueError(f"the method cannot be called as {name}({call}): {error}") from None
 
 
-def _experiment(table: Table, fingerprints: dict[str, Fingerprint], objects: dict[str, object]) -> Experiment:
+def _method(table: Table) -> Method:
     _check_keys(table, TOP_KEYS, "the experiment", required=["method"])
-    method = table["method"] if own_name(table["method"]) else choice("method", table["method"], LEARNERS)
-    cases = [_case(table, case, method) for case in _axis("case", table.get("case", {}))]
+    return table["method"] if own_name(table["method"]) else choice("method", table["method"], LEARNERS)
+
+
+def _experiment(
+    table: Table, defaults: Defaults, fingerprints: dict[str, Fingerprint], objects: Objects
+) -> Experiment:
+    method = _method(table)
+    cases = [_case(table, case, method, defaults) for case in _axis("case", table.get("case", {}))]
     if (size := sum(_size(case) for case in cases)) > MAX_RUNS:
         raise ValueError(f"the grid has {size:,} runs; at most {MAX_RUNS:,} are allowed")
     seed = integer("seed", table.get("seed", 0))
-    return Experiment(method, seed, flag("traces", table.get("traces", False)), cases, fingerprints, objects)
+    traces = flag("traces", table.get("traces", False))
+    return Experiment(method, seed, traces, cases, defaults, fingerprints, objects)
 
 
-def _case(top: Table, case: Table, method: Method) -> Table:
+def _case(top: Table, case: Table, method: Method, defaults: Defaults) -> Table:
     """One grid: the top level's settings, overridden by those of a ``[[case]]``."""
     _check_keys(case, CASE_KEYS, "[[case]]")
 
@@ -103,12 +117,17 @@ def _case(top: Table, case: Table, method: Method) -> Table:
         general, particular = (_check_keys(level.get(key, {}), allowed, f"[{key}]") for level in (top, case))
         return general | particular
 
-    model = MODEL_DEFAULTS | merged("model", MODEL_KEYS)
-    student = merged("student", MODEL_KEYS)
-    options = merged("options", LEARNERS[method].defaults if isinstance(method, str) else None)
+    model_keys = [*REQUIRED_OF_MODEL, *defaults.model]
+    model = {key: defaults.model[key] for key in FIRST_MODEL} | merged("model", model_keys)
+    student = merged("student", model_keys)
+    options = merged("options", defaults.options if isinstance(method, str) else None)
+    options = {key: _axis(key, values) for key, values in options.items()}
+    if "estimator" in options.keys() & defaults.options.keys():  # "auto" stands for the folder's default
+        usual = defaults.options["estimator"]
+        options["estimator"] = [usual if name == "auto" else name for name in options["estimator"]]
     if all(map(own_name, _axis("channel", model["channel"]))):
         model.setdefault("delta", None)  # such a channel carries its own noise
-    _check_keys(model, MODEL_KEYS, "[model]", required=["activation", "gamma", "delta"])
+    _check_keys(model, model_keys, "[model]", required=REQUIRED_OF_MODEL)
     case = _check_keys(top | case, TOP_KEYS, "the experiment", required=["d", "alpha"])
     return {
         "instances": integer("instances", case.get("instances", 1), low=1, high=1e15),
@@ -116,7 +135,7 @@ def _case(top: Table, case: Table, method: Method) -> Table:
         "alpha": [number("alpha", alpha, low=0) for alpha in _axis("alpha", case["alpha"])],
         "model": _model_axes(model),
         **({"student": _model_axes(student)} if student else {}),
-        "options": {key: _axis(key, values) for key, values in options.items()},
+        "options": options,
     }
 
 
@@ -127,9 +146,8 @@ def _size(case: Table) -> int:
 
 
 def _model_axes(model: Table) -> Table:
-    return {
-        key: [_setting(key, value) for value in _axis(key, model[key])] for key in MODEL_KEYS if key in model
-    }
+    keys = [key for key in dict.fromkeys([*FIRST_MODEL_KEYS, *model]) if key in model]  # the grid's order
+    return {key: [_setting(key, value) for value in _axis(key, model[key])] for key in keys}
 
 
 def _setting(key: str, value: object) -> object:
@@ -203,7 +221,7 @@ def _plain_table(source: Mapping[str, object], own: Belongings) -> Table:
             return [plain(item, path) for item in value]
         if path == ("method",) and callable(value):
             return own.method(value)
-        if key in MODEL_KEYS and not is_option and (callable(value) or isinstance(value, Ingredient)):
+        if key in FIRST_MODEL_KEYS and not is_option and (callable(value) or isinstance(value, Ingredient)):
             return own.ingredient(key, value)
         raise ValueError(
             f"{key} must hold only numbers, names, lists and tables, which can be stored, not {shown(value)}"

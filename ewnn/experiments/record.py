@@ -6,20 +6,25 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ewnn._files import replace
+from ewnn.experiments.defaults import Defaults, first
 from ewnn.experiments.grid import Experiment
 from ewnn.experiments.own import same
 from ewnn.experiments.reading import read_recorded
 
-# Format 2 adds students and users' own objects. An experiment without them is still written in format 1.
-FORMATS = (1, 2)
+# Format 2 added students and users' own objects, and format 3 the defaults. Only the last is written.
+FORMATS = (1, 2, 3)
 
 
 def write(path: Path, experiment: Experiment) -> None:
     """Record an experiment."""
     settings = {key: getattr(experiment, key) for key in ("method", "seed", "traces", "case")}
-    record = {"format": 1, "ewnn": version("ewnn"), "experiment": settings}
-    if experiment.fingerprints or any("student" in case for case in experiment.case):
-        record |= {"format": 2, "fingerprints": experiment.fingerprints}
+    record = {
+        "format": FORMATS[-1],
+        "ewnn": version("ewnn"),
+        "experiment": settings,
+        "defaults": experiment.defaults._asdict(),
+        "fingerprints": experiment.fingerprints,
+    }
     replace(path, f"{json.dumps(record, indent=1)}\n".encode())
 
 
@@ -30,7 +35,9 @@ def read(path: Path) -> Experiment | None:
     try:
         record = json.loads(path.read_bytes())
         if record["format"] in FORMATS:
-            return read_recorded(dict(record["experiment"]), dict(record.get("fingerprints", {})))
+            settings = dict(record["experiment"])
+            defaults = first(settings["method"]) if record["format"] < 3 else Defaults(**record["defaults"])
+            return read_recorded(settings, defaults, dict(record.get("fingerprints", {})))
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged ({error!r}); restore it, or use another folder") from error
     raise ValueError(

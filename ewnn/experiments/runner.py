@@ -6,15 +6,19 @@ import warnings
 from collections.abc import Mapping
 from contextlib import closing
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ewnn._checks import flag, integer
-from ewnn._notices import in_terminal
+from ewnn._notices import in_terminal, say
+from ewnn.experiments import record
 from ewnn.experiments.cluster import on_cluster
+from ewnn.experiments.defaults import todays
 from ewnn.experiments.execution import memory, rehearse
 from ewnn.experiments.grid import Experiment
+from ewnn.experiments.own import own_name
 from ewnn.experiments.reading import read_experiment
-from ewnn.experiments.store import Store, open_store
+from ewnn.experiments.store import RECORD, Store, open_store
 from ewnn.experiments.workers import on_this_machine
 
 if TYPE_CHECKING:
@@ -60,7 +64,8 @@ def run_experiment(
 
     jobs = integer("jobs", jobs, low=1)
     progress = in_terminal() if progress is None else flag("progress", progress)
-    grid = read_experiment(experiment)
+    grid = read_experiment(experiment, record.read(Path(out).expanduser() / RECORD))
+    _say_which_defaults_are_old(grid, out)
     if flag("dry_run", dry_run):
         return _plan(grid, Store(out))
 
@@ -93,14 +98,20 @@ def run_experiment(
     return results
 
 
+def _say_which_defaults_are_old(grid: Experiment, out: str | PathLike) -> None:
+    kept, today = (each.model | each.options for each in (grid.defaults, todays(grid.method)))
+    for key in today:
+        if kept[key] != today[key] and not all(key in case["options"] for case in grid.case):
+            say(f"{out} keeps its default {key} = {kept[key]!r}, where a new folder has {today[key]!r}")
+
+
 def _plan(grid: Experiment, store: Store) -> pd.DataFrame:
     import pandas as pd
 
     store.widest(grid)  # a folder that the real command would refuse is refused here too
     pending = {name: run for name, run in grid.runs.items() if not store.finished(name, traces=grid.traces)}
-    smallest_last = sorted(pending.values(), key=lambda run: -run.alpha * run.d**2)
-    for run in {repr((run.model, run.student, run.options)): run for run in smallest_last}.values():
-        rehearse(run)
+    if not own_name(grid.method):  # a user's own may take hours on any problem
+        rehearse(pending.values())
     return pd.DataFrame(
         grid.parameters(run) | {"status": "pending" if name in pending else "ok", "memory": memory(run)}
         for name, run in grid.runs.items()

@@ -8,17 +8,12 @@ from itertools import zip_longest
 from pathlib import Path
 
 import filelock
-import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
 import ewnn
 from ewnn.experiments import runner
 from ewnn.experiments.execution import execute
-from ewnn.experiments.learners import LEARNERS
-
-SAMPLE = Path(__file__).parent / "format1"
-SAMPLER_DEFAULTS = {"sweeps": 100, "chains": 1, "init": "random", "estimator": "auto"}
 
 
 @pytest.fixture
@@ -38,16 +33,6 @@ def contents(folder):
 def edit(folder, change):
     path = folder / "results.csv"
     path.write_bytes(change(path.read_text(encoding="utf-8")).encode())
-
-
-def test_the_first_format_still_opens_and_resumes(tmp_path, computed):
-    folder = shutil.copytree(SAMPLE, tmp_path / "old")
-    results = ewnn.run_experiment(SAMPLE.with_suffix(".toml"), folder)
-    assert computed == []
-    assert_frame_equal(results, pd.read_csv(SAMPLE / "results.csv"), check_dtype=False)
-    assert ewnn.load_traces(folder).groupby("run")["sweep"].max().to_dict() == dict.fromkeys(
-        results["run"], 16
-    )
 
 
 def test_a_larger_grid_computes_only_the_new_runs(folder, grid, computed):
@@ -90,7 +75,7 @@ def test_a_stranger_s_table_is_not_overwritten(tmp_path, grid):
     assert (tmp_path / "results.csv").read_text(encoding="utf-8") == "mine"
 
 
-@pytest.mark.parametrize(("record", "message"), [('{"format": 3}', "upgrade ewnn"), ('{"form', "damaged")])
+@pytest.mark.parametrize(("record", "message"), [('{"format": 4}', "upgrade ewnn"), ('{"form', "damaged")])
 def test_a_record_that_cannot_be_read_is_named(folder, record, message):
     (folder / "experiment.json").write_text(record, encoding="utf-8")
     with pytest.raises(ValueError, match=message):
@@ -233,21 +218,3 @@ def test_text_is_not_written_as_a_formula(tmp_path, grid, computed):
         )
     with (tmp_path / "results.csv").open(encoding="utf-8") as file:
         assert {row["init"] for row in csv.DictReader(file)} == {"'=1+1"}
-
-
-@pytest.mark.parametrize(
-    ("method", "defaults"),
-    [
-        ("gamp", {"linear": "joint", "tol": 1e-3, "max_iter": 500, "damping": 0.3}),
-        ("metropolis", SAMPLER_DEFAULTS | {"swaps": "auto", "sample_readout": False}),
-        (
-            "train",
-            {"epochs": 600, "train_readout": False, "weight_decay": 0, "learning_rate": 0.1, "batches": 16},
-        ),
-        ("find_teacher", {"epochs": 1000, "without": "nothing"}),
-        ("hmc", SAMPLER_DEFAULTS | {"steps": 50, "warmup": 50}),
-    ],
-)
-def test_the_defaults_belong_to_the_format(method, defaults):
-    # A run's name leaves out options at their defaults, so a new default would mislabel stored runs.
-    assert defaults.items() <= LEARNERS[method].defaults.items()

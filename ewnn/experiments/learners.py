@@ -1,0 +1,205 @@
+"""The methods that an experiment can run, and what is measured on each. To add one, add a line to LEARNERS.
+
+A learner is imported only when it is used, so that reading results needs neither numba nor scikit-learn.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+import ewnn
+from ewnn._checks import integer, require_memory, shown
+from ewnn.model import Data, Model, Network
+from ewnn.model.outputs import mse
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Table = dict[str, Any]  # names and plain values, as in TOML
+ESTIMATOR = "auto"  # the one that `Posterior.mmse` uses unless it is told otherwise
+
+
+class Measurement(NamedTuple):
+    """The error on λ and how it was measured, the learner's own columns, and its course step by step."""
+
+    mmse: float
+    estimator: str
+    columns: Table
+    trace: pd.DataFrame
+
+
+class Learner(NamedTuple):
+    """A method that takes a model and data."""
+
+    function: Callable[[], Callable]  # gives the function, whose keyword-only arguments are the options
+    measure: Callable[..., Measurement]  # of (function, model, data, teacher, *, seed, **options)
+    columns: tuple[str, ...]  # what it measures besides the error
+    floats_per_sample: Callable[[float, int], float] = lambda k, d: d  # its memory; most keep X alone
+
+    # For the live widgets, until they call the learners themselves.
+
+    @property
+    def label(self) -> str:
+        name = self.function().__name__
+        return {"GampRie": "GAMP-RIE", "metropolis": "Metropolis", "hmc": "HMC", "train": "Adam"}.get(
+            name, name
+        )
+
+    @property
+    def defaults(self) -> Table:
+        return {"chains": 1, "estimator": "auto"} if self.measure is _chains else {}
+
+    def live_options(self, model: Model, length: int) -> Table | None:
+        chain = {"sweeps": length, "init": "teacher"}
+        return {
+            "GAMP-RIE": {},
+            "Metropolis": chain if model.prior.discrete else None,
+            "HMC": None if model.prior.discrete else chain | {"warmup": length // 2},
+            "Adam": {"epochs": length},
+            "find_teacher": {"epochs": length} if model.prior.has_one_size else None,
+        }.get(self.label)  # type: ignore[return-value]
+
+    def prepare(self, model: Model, data: Data, seed: int, options: Table) -> Callable:
+        return lambda teacher: self.measure(self.function(), model, data, teacher, seed=seed, **options)
+
+
+def _gamp(GampRie: Callable, model: Model, data: Data, teacher: Network, /, **options: Any) -> Measurement:
+    fit = GampRie(model, **options).fit(data.X, data.y, teacher=teacher)
+    columns = {"variance": fit.variance_, "converged": fit.converged_, "iterations": fit.n_iter_}
+    return Measurement(fit.mmse(teacher), "exact", columns, fit.history_)
+
+
+def _chains(
+    sampler: Callable, model: Model, data: Data, teacher: Network, /, *, estimator: str, **options: Any
+) -> Measurement:
+    from ewnn.sampling.estimators import resolve
+
+    # A wrong estimator is refused now, not after hours of sampling.
+    estimator = resolve(estimator, model, data, integer("chains", options["chains"], low=1))
+    if estimator == "nishimori" and options["init"] != "teacher":
+        raise ValueError(f"estimator 'nishimori' needs init 'teacher', not {options['init']!r}")
+    posterior = sampler(model, data, **options, workers=1, progress=False)
+
+    by_sweep = posterior.trace.drop(columns="chain").groupby("sweep").mean()
+    half, three_quarters = len(by_sweep) // 2, 3 * len(by_sweep) // 4
+    drift = by_sweep.iloc[three_quarters:].mean() - by_sweep.iloc[half:three_quarters].mean()
+    checks = posterior.diagnostics
+    columns = {
+        **by_sweep.iloc[half:].mean(),
+        **{f"{name}_drift": drift[name] for name in ("energy", "qw", "q2")},
+        "qw_matched": posterior.overlaps(match=True)["qw"].mean(),
+        "converged": checks.passed,
+        "energy_error": checks.energy_error,
+        "rhat": checks.rhat,
+        "ess": checks.ess,
+    }
+    return Measurement(posterior.mmse(estimator=estimator), estimator, columns, posterior.trace)
+
+
+def _descent(trainer: Callable, model: Model, data: Data, teacher: Network, /, **options: Any) -> Measurement:
+    from ewnn.training.epochs import share_found
+
+    fit = trainer(model, data, **options, progress=False)
+    columns = {
+        "converged": fit.converged,
+        "epochs_run": len(fit.history),
+        "found": share_found(teacher, fit.network),
+        "loss": fit.history["loss"].iloc[-1],
+    }
+    return Measurement(fit.mmse(), "exact", columns, fit.history)
+
+
+def _ridge() -> Callable:
+    from ewnn.training.ridge import ridge
+
+    return ridge
+
+
+def _kernel(ridge: Callable, model: Model, data: Data, teacher: Network, /, *, seed: int) -> Measurement:
+    from ewnn.gamp.quadratic import error_against
+    from ewnn.gamp.safeguards import added_noise
+
+    noise_mean, noise_variance = added_noise(model.channel)
+    if not np.isfinite(noise_variance):
+        raise ValueError(
+            f"the kernel needs additive noise of finite variance, not the {model.channel.name} channel"
+        )
+    require_memory(16 * 8 * data.d**2, f"the kernel with d = {data.d:,}")
+    predictor, converged = ridge(model, Data(data.X, data.y - noise_mean), noise_variance)
+    mmse = error_against(teacher)(predictor)
+    return Measurement(mmse, "exact", {"converged": converged}, _trace(None, mmse))
+
+
+def _own(method: Callable, model: Model, data: Data, teacher: Network, /, **options: Any) -> Measurement:
+    teacher = copy.deepcopy(teacher)  # the method may write to the data's own
+    result = method(model, data, **options)
+    if isinstance(result, Network):
+        mmse, estimator = mse(teacher, result), "exact"
+    else:
+        mmse, estimator = _test_error(teacher, result), "test"
+    converged = getattr(result, "converged", getattr(result, "converged_", None))
+    columns = {} if converged is None else {"converged": bool(converged)}
+    history = getattr(result, "history", getattr(result, "history_", None))
+    return Measurement(mmse, estimator, columns, _trace(history, mmse))
+
+
+def _test_error(teacher: Network, result: Any) -> float:
+    from ewnn.sampling.estimators import by_test
+
+    if not hasattr(result, "predict_latent"):
+        raise ValueError(
+            f"the method must return a Network or something with predict_latent, not {shown(result)}"
+        )
+
+    def predict(X: np.ndarray) -> np.ndarray:
+        lam = np.asarray(result.predict_latent(X.copy()))
+        if lam.shape not in ((len(X),), (len(X), 1)):
+            raise ValueError(
+                f"predict_latent must give a number for each of {len(X)} rows, not shape {lam.shape}"
+            )
+        return lam.ravel()
+
+    return by_test(teacher, predict)
+
+
+def _trace(history: Any, mmse: float) -> pd.DataFrame:
+    """A history as a table. A method that keeps none has one row, with its error."""
+    import pandas as pd
+
+    table = pd.DataFrame(history)
+    if table.empty:
+        return pd.DataFrame({"mmse": [mmse]})
+    only_counts_rows = table.index.equals(pd.RangeIndex(len(table))) and not table.index.name
+    return table.reset_index(drop=only_counts_rows)
+
+
+# Stored tables are read by these headings, so none may go.
+_OF_CHAINS = (
+    *("energy", "acceptance", "qw", "qv", "q1", "q2", "q3", "q4", "q5", "qw_matched"),
+    *("energy_drift", "qw_drift", "q2_drift", "converged", "energy_error", "rhat", "ess"),
+)
+_OF_DESCENT = ("converged", "epochs_run", "found", "loss")
+
+
+def _with_sweeps(k: float, d: int) -> float:
+    """Metropolis keeps X, its transpose and the pre-activations."""
+    return 2 * d + k
+
+
+LEARNERS = {
+    "gamp": Learner(lambda: ewnn.GampRie, _gamp, ("variance", "converged", "iterations")),
+    "metropolis": Learner(lambda: ewnn.metropolis, _chains, _OF_CHAINS, _with_sweeps),
+    "hmc": Learner(lambda: ewnn.hmc, _chains, _OF_CHAINS),
+    "train": Learner(lambda: ewnn.train, _descent, _OF_DESCENT),
+    "find_teacher": Learner(lambda: ewnn.find_teacher, _descent, _OF_DESCENT, _with_sweeps),
+    "kernel": Learner(_ridge, _kernel, ("converged",)),
+}
+
+
+def own_learner(function: Callable[[], Callable]) -> Learner:
+    """The learner for a user's function ``(model, data, *, seed, **options)``."""
+    return Learner(function, _own, ("converged",))
