@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
 from functools import partial
-from importlib.resources import files
+from pathlib import Path
 
 import anywidget
 import ipywidgets
@@ -18,12 +18,10 @@ from ewnn.widgets._panels import Matrix, Panel, png
 
 Controls = dict[str, ipywidgets.ValueWidget]
 
-_FILES = files(__package__)
-_SCRIPTS = ("theory", "learning", "race", "panel", "pointer", "controls", "address", "saving", "widget")
+_FILES = Path(__file__).parent
+_SCRIPTS = sorted((_FILES / "js").glob("*.js"))  # they become one module, in any order
 _DIGITS = 6
-_FINE_STEP = (
-    2e-4  # of a slider, in decades. It snaps to its steps, and must keep a typed value's three digits
-)
+_FINE_STEP = 2e-4  # of a slider, in decades. It snaps to its steps, and must keep a typed value's 3 digits
 
 
 def pack(content: object) -> str:
@@ -62,7 +60,7 @@ def describe(control: ipywidgets.ValueWidget) -> dict[str, object]:
 class Plot(anywidget.AnyWidget):
     """Draws `data`, as js/widget.js describes. It has a trait for each of its `controls`."""
 
-    _esm = "\n".join((_FILES / "js" / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
+    _esm = "\n".join(script.read_text(encoding="utf-8") for script in _SCRIPTS)
     _css = (_FILES / "plot.css").read_text(encoding="utf-8")
     data = traitlets.Unicode().tag(sync=True)
     controls = traitlets.Dict().tag(sync=True)

@@ -1,6 +1,7 @@
 """Learning curves at any width and noise. js/theory.js solves for them in the browser."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING
 
 import ipywidgets
@@ -8,26 +9,24 @@ import numpy as np
 
 import ewnn
 from ewnn._checks import number
-from ewnn.experiments.learners import LEARNERS
 from ewnn.model.activation import ActivationLike
 from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
+from ewnn.model.laws import _READOUTS
+from ewnn.model.prior import _PRIORS
 from ewnn.plots import COLOURS, GREY, PHASE_COLOURS
 from ewnn.plots._curves import phases
-from ewnn.theory.equilibrium import caveat
+from ewnn.theory.equilibrium import ALPHA_MAX, theory_for
 from ewnn.widgets._figure import Controls, Figure, describe, log_slider, select
+from ewnn.widgets._methods import METHODS
 from ewnn.widgets._panels import LABELS, Line, Panel, span
 from ewnn.widgets._tables import tables
 
 if TYPE_CHECKING:
     import pandas as pd
 
-NAMES = {
-    "activation": (*FUNCTIONS, *POLYNOMIALS),
-    "prior": ("rademacher", "ternary", "gaussian"),
-    "readout": ("ones", "rademacher", "uniform", "gaussian"),
-}
-FIELDS = {"V": "mmse", "I": "mutual_information"}
-_LARGEST_ALPHA = 1e4  # as in `ewnn.solve`
+_NAMES = {"activation": [*FUNCTIONS, *POLYNOMIALS], "prior": list(_PRIORS), "readout": list(_READOUTS)}
+_FIELDS = {"V": "mmse", "I": "mutual_information"}
+_WIDTHS, _NOISES = (0.05, 10), (1e-3, 100)  # the ends of the sliders
 _MODEL_KEYS = ["activation", "prior", "readout", "gamma", "delta"]
 
 
@@ -38,57 +37,77 @@ def explorer(
     delta: float = 0.1,
     alpha_max: float = 6.0,
     runs: "pd.DataFrame | None" = None,
+    theory: str = "auto",
 ) -> Figure:
     """Show the learning curve of any named activation, prior and read-out, at any width and Gaussian noise.
 
     The controls start at `activation`, which may be your own, `gamma`, `delta` and `alpha_max`. `runs` are
-    results from `ewnn.load_results`, which the reader can show on the curves of their models.
+    results from `ewnn.load_results`, which the reader can show on the curves of their models. `theory` is
+    as for `ewnn.solve`. The figure names the one that it shows, and can draw the paper's beside it.
     """
     first = ewnn.Model(activation=activation, gamma=gamma, delta=delta)
-    return _learning_curves(first, NAMES, alpha_max, runs)
+    return _learning_curves(first, _NAMES, alpha_max, runs, theory)
 
 
-def branches(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
-    """Show both branches of a model with Gaussian noise, and its transition, as γ and Δ move."""
+def branches(model: ewnn.Model, *, alpha_max: float = 4.0, theory: str = "auto") -> Figure:
+    """Show the explorer for one model with Gaussian noise: its curve and its transition, as γ and Δ move.
+
+    In the paper's theory that includes both branches. `theory` is as for `ewnn.solve`.
+    """
     if model.channel.name != "gaussian":
         raise ValueError(f"the channel must be gaussian, not {model.channel.name}; live_explorer takes any")
-    return _learning_curves(model, dict.fromkeys(NAMES, ()), alpha_max, None)
+    if theory_for(model, theory) == "unified" and model.readout.discrete and not model.readout.has_one_size:
+        raise ValueError(
+            "in the unified theory the read-outs must be of one size or continuous, "
+            f"not {model.readout.name}; live_explorer takes any"
+        )
+    return _learning_curves(model, dict.fromkeys(_NAMES, ()), alpha_max, None, theory)
 
 
 def _learning_curves(
-    first: ewnn.Model, menus: Mapping[str, Sequence[str]], alpha_max: float, runs: "pd.DataFrame | None"
+    first: ewnn.Model,
+    menus: Mapping[str, Sequence[str]],
+    alpha_max: float,
+    runs: "pd.DataFrame | None",
+    theory: str,
 ) -> Figure:
-    alpha_max = number("alpha_max", alpha_max, low=0.1, high=_LARGEST_ALPHA)
+    alpha_max = number("alpha_max", alpha_max, low=0.1, high=ALPHA_MAX)
     delta = number("delta", first.delta, low=1e-6)
     points = [] if runs is None else _points(runs)
-    still = learning_panel(first, alpha_max)
+    still = learning_panel(first, alpha_max, theory)
 
     controls, ingredients, own_names = {}, {}, []
     for key, names in menus.items():
         own = getattr(first, key)
-        is_named = own.name in NAMES[key] and own == getattr(first.replace(**{key: own.name}), key)
+        is_named = own.name in _NAMES[key] and own == getattr(first.replace(**{key: own.name}), key)
         name = own.name if is_named else f"your {own.name}"
         own_names += [] if is_named else [name]
         ingredients[key] = {each: getattr(first.replace(**{key: each}), key) for each in names} | {name: own}
         if names:
             controls[key] = select("read-out" if key == "readout" else key, list(ingredients[key]), name)
+    activations, priors, readouts = ingredients.values()
+    theories = {
+        f"{a},{p},{r}": theory_for(
+            first.replace(activation=activations[a], prior=priors[p], readout=readouts[r]), theory
+        )
+        for a, p, r in product(activations, priors, readouts)
+    }
+
     controls |= {
-        "gamma": log_slider("width γ", first.gamma, 0.05, 10),
-        "delta": log_slider("noise Δ", delta, 1e-3, 100),
+        **model_controls(first),
         "alpha_min": ipywidgets.FloatSlider(
             0, max=alpha_max, step=1e-6, description="least α", readout_format=".3g"
         ),
-        "alpha_max": log_slider("largest α", alpha_max, 0.01, _LARGEST_ALPHA),
+        "alpha_max": log_slider("largest α", alpha_max, 0.01, ALPHA_MAX),
         **view_controls(["linear", "log", "log-log"]),
     }
+    if set(theories.values()) != {"paper"}:
+        controls["paper"] = ipywidgets.Checkbox(description="show the paper's theory too", indent=False)
     if runs is not None:
-        controls["simulations"] = ipywidgets.Checkbox(
-            False, description="show stored simulations", indent=False
-        )
+        controls["simulations"] = ipywidgets.Checkbox(description="show stored simulations", indent=False)
 
-    widths = (min(0.05, first.gamma), max(10, first.gamma))
-    largest_B = 1.2 * _LARGEST_ALPHA / min(1e-3, delta)
-    activations, priors, readouts = ingredients.values()
+    widths = (min(first.gamma, *_WIDTHS), max(first.gamma, *_WIDTHS))
+    largest_B = 1.2 * ALPHA_MAX / min(delta, *_NOISES)
     data: dict[str, object] = {
         "kind": "learning",
         "tables": tables(activations, priors, readouts, widths, largest_B),
@@ -96,7 +115,8 @@ def _learning_curves(
         "own_names": own_names,
         "colours": PHASE_COLOURS | {"unstable": GREY, "pins": COLOURS[2:]},
         "labels": LABELS,
-        "caveat": caveat(first.replace(readout="gaussian"), "paper"),
+        "theory": theory,
+        "theories": theories,
         "runs": points,
         "runs_hint": "" if runs is None else _hint(runs),
     }
@@ -104,7 +124,7 @@ def _learning_curves(
     # The least α is dragged up to the largest, and may be typed as far as the solver goes.
     ipywidgets.jsdlink((controls["alpha_max"], "value"), (controls["alpha_min"], "max"))
     figure.plot.controls = figure.plot.controls | {
-        "alpha_min": describe(controls["alpha_min"]) | {"max": _LARGEST_ALPHA}
+        "alpha_min": describe(controls["alpha_min"]) | {"max": ALPHA_MAX}
     }
     return figure
 
@@ -122,7 +142,7 @@ def _points(runs: "pd.DataFrame") -> list[dict[str, object]]:
             errors = part.groupby("alpha").mmse
             start = {"teacher": " from the teacher", "random": " from a random start"}.get(init, "")
             line = {
-                "label": f"{LEARNERS[method].label if method in LEARNERS else method}{start}, d = {d}",
+                "label": f"{METHODS[method].label if method in METHODS else method}{start}, d = {d}",
                 "x": errors.mean().index.to_numpy(),
                 "y": errors.mean().to_numpy(),
                 "error": errors.sem().fillna(0).to_numpy(),
@@ -143,6 +163,14 @@ def _hint(runs: "pd.DataFrame") -> str:
     return f"With rademacher and ones, try: {'; '.join(settings)}." if usual.ngroups else ""
 
 
+def model_controls(model: ewnn.Model) -> Controls:
+    """Return the sliders for a model's width and noise."""
+    controls = {"gamma": log_slider("width γ", model.gamma, *_WIDTHS)}
+    if model.delta:  # a user's channel carries its own noise, and a model without noise stays so
+        controls["delta"] = log_slider("noise Δ", model.delta, *_NOISES)
+    return controls
+
+
 def view_controls(scales: Sequence[str] = ("linear", "log")) -> Controls:
     """Return the menus that choose what a learning curve shows."""
     quantities = [("error", "V"), ("mutual information", "I")]
@@ -152,16 +180,22 @@ def view_controls(scales: Sequence[str] = ("linear", "log")) -> Controls:
     }
 
 
-def learning_panel(model: ewnn.Model, alpha_max: float, quantity: str = "V", scale: str = "linear") -> Panel:
+def learning_panel(
+    model: ewnn.Model, alpha_max: float, theory: str, quantity: str = "V", scale: str = "linear"
+) -> Panel:
     """Return one model's learning curve, straight from `ewnn.solve`."""
-    alpha_sp = ewnn.transition(model)
+    theory = theory_for(model, theory)
+    alpha_sp = ewnn.transition(model, theory=theory)
     marks = [(f"α_sp = {alpha_sp:.3g}", alpha_sp)] if alpha_sp < alpha_max else []
     lines = []
-    for phase, alpha, y, wins in phases(model, alpha_max, FIELDS[quantity]):
-        colour, loses = PHASE_COLOURS[phase], ~wins | (alpha == alpha_sp)
+    for phase, alpha, y, wins in phases(model, alpha_max, _FIELDS[quantity], theory=theory):
+        colour = PHASE_COLOURS[phase]
+        other = f"{phase}, metastable" if theory == "paper" else LABELS["unaligned"]
         lines.append(Line(phase, alpha[wins], y[wins], colour))
-        lines.append(Line(f"{phase}, metastable", alpha[loses], y[loses], colour, "dotted"))
+        lines.append(Line(other, alpha[~wins], y[~wins], colour, "dotted"))
     lines = [curve for curve in lines if np.size(curve.x)]
-    bottom, top = span(*(curve.y for curve in lines), log=scale == "log")
-    ylim = (bottom if scale == "log" else 0, top)
-    return Panel(LABELS["alpha"], LABELS[quantity], (0, alpha_max), ylim, lines, marks, ylog=scale == "log")
+    ylog = scale == "log"
+    bottom, top = span(*(curve.y for curve in lines), log=ylog)
+    ylim = (bottom if ylog else 0, top)
+    note = f"This is {LABELS.get(theory, theory)}."
+    return Panel(LABELS["alpha"], LABELS[quantity], (0, alpha_max), ylim, lines, marks, ylog=ylog, note=note)

@@ -12,10 +12,10 @@ import numpy as np
 
 import ewnn
 from ewnn._checks import integer, number
-from ewnn.experiments.learners import LEARNERS, Learner
 from ewnn.plots import COLOURS, GREY
 from ewnn.widgets._figure import Controls, Figure, log_slider, pack, select, shown
-from ewnn.widgets._learning import learning_panel, view_controls
+from ewnn.widgets._learning import learning_panel, model_controls, view_controls
+from ewnn.widgets._methods import METHODS
 from ewnn.widgets._panels import Line, Panel
 
 _ALPHAS = 6  # simulated points on a curve
@@ -66,43 +66,45 @@ class _LiveFigure(Figure):
             self.redraw()
 
 
-def _model_controls(model: ewnn.Model, alpha_max: float) -> Controls:
-    controls = {
-        "alpha_max": log_slider("largest α", number("alpha_max", alpha_max, low=1e-3), 0.5, 100),
-        "gamma": log_slider("width γ", model.gamma, 0.05, 10),
-    }
-    if model.delta:  # a user's channel carries its own noise, and a model without noise stays so
-        controls["delta"] = log_slider("noise Δ", model.delta, 1e-3, 100)
-    for slider in controls.values():
+def _sliders(model: ewnn.Model, alpha_max: float) -> Controls:
+    alpha_max = number("alpha_max", alpha_max, low=1e-3)
+    sliders = {"alpha_max": log_slider("largest α", alpha_max, 0.5, 100), **model_controls(model)}
+    for slider in sliders.values():
         slider.continuous_update = False
-    return controls
+    return sliders
 
 
-def live_explorer(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
-    """Show the learning curve of any model, solved anew as its width and noise move."""
+def live_explorer(model: ewnn.Model, *, alpha_max: float = 4.0, theory: str = "auto") -> Figure:
+    """Show the learning curve of any model, solved anew as its width and noise move.
+
+    `theory` is as for `ewnn.solve`.
+    """
 
     def draw(alpha_max: float, quantity: str, scale: str, **changes: float) -> Panel:
-        return learning_panel(model.replace(**changes), alpha_max, quantity, scale)
+        return learning_panel(model.replace(**changes), alpha_max, theory, quantity, scale)
 
-    return _LiveFigure(_model_controls(model, alpha_max) | view_controls(), draw)
+    return _LiveFigure(_sliders(model, alpha_max) | view_controls(), draw)
 
 
-def live_simulation(model: ewnn.Model, *, alpha_max: float = 2.0, d: int = 30, seed: int = 0) -> Figure:
+def live_simulation(
+    model: ewnn.Model, *, alpha_max: float = 2.0, d: int = 30, seed: int = 0, theory: str = "auto"
+) -> Figure:
     """Show the theory of any model, with a button that puts a small simulation on it.
 
     Each press draws new teachers and data at six sample rates, and adds the errors of the chosen method:
     GAMP-RIE, `ewnn.train`, `ewnn.find_teacher` if the model suits it, or a chain that starts at the teacher.
-    The length is in sweeps or epochs. Each setting keeps its own points.
-    A dashed line is the universal phase at the chosen `d`.
+    A chain's points are lower bounds, which rise with its length. That is in sweeps or epochs. Each setting
+    keeps its own points. A dashed line is the universal phase at the chosen `d`, and `theory` is as for
+    `ewnn.solve`.
     """
     d = integer("d", d, low=4)
     rng = np.random.default_rng(integer("seed", seed))
-    learners = {each.label: each for each in LEARNERS.values() if each.live_options(model, 1) is not None}
+    methods = {each.label: each for each in METHODS.values() if each.suits(model)}
     measured: dict[tuple, list[tuple[float, float]]] = defaultdict(list)
 
     def draw(alpha_max: float, method: str, d: int, sweeps: int, **changes: float) -> Panel:
         now = model.replace(**changes)
-        panel = learning_panel(now, alpha_max)
+        panel = learning_panel(now, alpha_max, theory)
         alpha = np.linspace(0, alpha_max, 121)[1:]
         finite = np.asarray(ewnn.solve(now, alpha, phase="universal", d=d).mmse)
         curves = [*panel.curves, Line(f"universal at d = {d}", alpha, finite, GREY, "dashed")]
@@ -110,7 +112,10 @@ def live_simulation(model: ewnn.Model, *, alpha_max: float = 2.0, d: int = 30, s
         top = max(panel.ylim[1], 1.05 * finite[alpha >= alpha_max / (2 * _ALPHAS)].max())
         if points := measured[now, method, d, sweeps]:
             x, y = np.transpose(points)
-            curves.append(Line(method, x, y, COLOURS[2], "points"))
+            if methods[method].is_lower_bound:
+                curves.append(Line(f"{method} from the teacher: lower bounds", x, y, COLOURS[2], "bounds"))
+            else:
+                curves.append(Line(method, x, y, COLOURS[2], "points"))
             top = max(top, 1.05 * y.max())
         return replace(panel, curves=curves, ylim=(-0.03 * top, top))
 
@@ -118,8 +123,10 @@ def live_simulation(model: ewnn.Model, *, alpha_max: float = 2.0, d: int = 30, s
         now = model.replace(**changes)
         refusals = []
         for alpha in alpha_max * (np.arange(_ALPHAS) + 0.5) / _ALPHAS:
+            data_seed, own_seed = rng.integers(2**32, size=2).tolist()
             try:
-                error = _error(learners[method], now, alpha, d, sweeps, rng)
+                data = ewnn.generate(now, d=d, alpha=alpha, seed=data_seed)
+                error = methods[method].error(now, data, sweeps, own_seed)
             except ValueError as refusal:  # there may be too few samples at this rate, and enough at the next
                 refusals.append(refusal)
                 continue
@@ -136,8 +143,8 @@ def live_simulation(model: ewnn.Model, *, alpha_max: float = 2.0, d: int = 30, s
         finally:
             button.disabled = False
 
-    controls = _model_controls(model, alpha_max) | {
-        "method": select("method", list(learners), LEARNERS["gamp"].label),
+    controls = _sliders(model, alpha_max) | {
+        "method": select("method", list(methods), METHODS["gamp"].label),
         "d": select("dimension d", sorted({20, 30, 40, 60, 80, d}), d),
         "sweeps": select("length", [30, 100, 300, 1000], 100),
     }
@@ -146,14 +153,3 @@ def live_simulation(model: ewnn.Model, *, alpha_max: float = 2.0, d: int = 30, s
     button.on_click(press)
     figure.children = (*figure.children[:-1], button, figure.status)
     return figure
-
-
-def _error(
-    learner: Learner, model: ewnn.Model, alpha: float, d: int, length: int, rng: np.random.Generator
-) -> float:
-    """Return the learner's error on λ for a new teacher and its data."""
-    data_seed, seed = rng.integers(2**32, size=2).tolist()
-    data = ewnn.generate(model, d=d, alpha=alpha, seed=data_seed)
-    assert data.teacher is not None
-    options = learner.defaults | (learner.live_options(model, length) or {})
-    return learner.prepare(model, data, seed, options)(data.teacher).mmse

@@ -12,13 +12,21 @@ from numpy.typing import ArrayLike
 
 from ewnn.plots._style import STYLE
 
-_LINES = {"solid": "-", "dotted": ":", "dashed": "--", "points": "o"}
-LABELS = {"alpha": "sample rate α", "V": "error V", "I": "information per weight I"}
+_LINES = {"solid": "-", "dotted": ":", "dashed": "--", "points": "o", "bounds": "^"}
+LABELS = {
+    "alpha": "sample rate α",
+    "V": "error V",
+    "I": "information per weight I",
+    "paper": "the paper's theory",
+    "unified": "the unified theory",
+    "universal": "the universal theory",
+    "unaligned": "if no unit were learnt",
+}
 
 
 @dataclass(frozen=True)
 class Line:
-    """A line, broken wherever it is not finite. `style` is solid, dotted, dashed or points."""
+    """A line, broken wherever it is not finite. `style` is solid, dotted, dashed, points or bounds."""
 
     label: str
     x: ArrayLike
@@ -39,6 +47,7 @@ class Panel:
     marks: Sequence[tuple[str, float]] = ()
     xlog: bool = False
     ylog: bool = False
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,7 +77,7 @@ def png(panels: Sequence[Panel | Matrix]) -> bytes:
                 ax.axvline(x, color="grey", linewidth=0.8, label=typeset(label))
             ax.set(xlim=panel.xlim, xscale="log" if panel.xlog else "linear", xlabel=typeset(panel.xlabel))
             ax.set(ylim=panel.ylim, yscale="log" if panel.ylog else "linear", ylabel=typeset(panel.ylabel))
-            ax.legend()
+            ax.legend(title=panel.note)
         figure.savefig(buffer := io.BytesIO(), format="png", dpi=130)
     return buffer.getvalue()
 

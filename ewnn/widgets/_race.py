@@ -13,8 +13,8 @@ from ewnn._checks import integer, number
 from ewnn.model.outputs import cosines
 from ewnn.plots import COLOURS, GREY
 from ewnn.sampling.estimators import by_test
+from ewnn.theory.equilibrium import theory_for
 from ewnn.training.epochs import FOUND
-from ewnn.training.search import Search
 from ewnn.widgets._figure import Figure, select
 from ewnn.widgets._panels import LABELS, Line, Matrix, Panel, span
 
@@ -32,19 +32,27 @@ class Run(NamedTuple):
 
 
 def race(
-    model: ewnn.Model, *, alphas: Sequence[float] = (1.5, 2, 3), d: int = 70, epochs: int = 200, seed: int = 0
+    model: ewnn.Model,
+    *,
+    alphas: Sequence[float] = (1.5, 2, 3),
+    d: int = 70,
+    epochs: int = 200,
+    seed: int = 0,
+    theory: str = "auto",
 ) -> Figure:
     """Play a run of `ewnn.find_teacher`, beside Metropolis from a random start on the same data.
 
     The search is shown by the running mean of its real weights, and last by its result. Both run now,
-    at each of `alphas`, for at most `epochs`. The chain makes one sweep for each epoch.
+    at each of `alphas`, for at most `epochs`. The chain makes one sweep for each epoch. The optimal
+    error is that of `theory`, as for `ewnn.solve`.
     """
+    theory = theory_for(model, theory)
     rates = sorted({number("alphas", alpha, low=0) for alpha in alphas})
     if not rates:
         raise ValueError("alphas must hold at least one sample rate")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ewnn.ConvergenceWarning)  # the widget shows and says who failed
-        runs = {f"{alpha:g}": _run(model, alpha, d, epochs, integer("seed", seed)) for alpha in rates}
+        runs = {f"{alpha:g}": _run(model, alpha, d, epochs, integer("seed", seed), theory) for alpha in rates}
 
     stored = {
         name: {
@@ -65,7 +73,9 @@ def race(
     return Figure(controls, data, [*still, last.errors])
 
 
-def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int) -> Run:
+def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory: str) -> Run:
+    from ewnn.training.search import Search  # it brings in GAMP-RIE, and so scikit-learn
+
     data = ewnn.generate(model, d, alpha, seed=seed)
     teacher, blind = data.teacher, ewnn.Data(data.X, data.y)
     assert teacher is not None
@@ -93,12 +103,11 @@ def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int) -> Run
         if title != _CHAIN:  # the search ends by averaging over a few samples
             values[-1] = by_test(teacher, fit.predict_latent)
         errors.append(Line(title, epochs, values, colour))
+    universal = ewnn.solve(model, alpha, phase="universal").mmse
+    optimal = ewnn.solve(model, alpha, theory=theory).mmse
     levels = [
-        Line(label, epochs, np.full(epochs.size, ewnn.solve(model, alpha, phase=phase).mmse), GREY, style)
-        for label, phase, style in [
-            ("universal", "universal", "dashed"),
-            ("optimal", "equilibrium", "dotted"),
-        ]
+        Line("universal", epochs, np.full(epochs.size, universal), GREY, "dashed"),
+        Line("optimal", epochs, np.full(epochs.size, optimal), GREY, "dotted"),
     ]
     ylim = span(*(line.y for line in [*errors, *levels]), log=True)
     panel = Panel("epoch", LABELS["V"], (0, int(epochs[-1])), ylim, [*errors, *levels], ylog=True)

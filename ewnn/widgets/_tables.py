@@ -1,18 +1,21 @@
-"""The tables from which js/theory.js solves the paper's equations, at any width and any Gaussian noise."""
+"""The tables from which js/theory.js solves the theories, at any width and any Gaussian noise."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.integrate import cumulative_simpson
 
 from ewnn.model import Activation, Prior, Readout
 from ewnn.theory import equations
 from ewnn.theory.denoising import MatrixDenoising
 
 _TINY = 1e-300  # stands in for 0 under a logarithm
+_LARGEST_V = 8.0  # of a read-out law that has no bound
 
 
-class Grid(NamedTuple):
+@dataclass(frozen=True)
+class Grid:
     """Evenly spaced nodes."""
 
     start: float
@@ -41,14 +44,14 @@ def tables(
     log_snr = np.log(largest_B * max(steepest, 1))
     grids = {  # each is of a logarithm
         "gamma": Grid.over(np.log(gammas[0]), np.log(gammas[1]), np.log(10) / 20),
-        "snr": Grid.over(-9, log_snr, 0.15),
-        "B": Grid.over(-23, np.log(largest_B), 0.1),
-        "qw_hat": Grid.over(-7, log_snr - np.log(gammas[0]), 0.05),
+        "snr": Grid.over(-13, log_snr, 0.15),
+        "B": Grid.over(-30, np.log(largest_B), 0.5),
+        "qw_hat": Grid.over(-7, log_snr + np.log(_LARGEST_V**2 / gammas[0]), 0.1),
     }
     qw_hat = grids["qw_hat"].exp()
     overlaps = {name: prior.scalar_channel.overlap_and_mmse(qw_hat) for name, prior in priors.items()}
     return {
-        "grids": {name: {"start": g.start, "step": g.step, "count": g.size} for name, g in grids.items()},
+        "grids": grids,
         "activations": {name: _of_activation(sigma, overlaps) for name, sigma in activations.items()},
         "priors": {name: _of_prior(prior, qw_hat, overlaps[name][1]) for name, prior in priors.items()},
         "readouts": {name: _of_readout(law, grids["gamma"], grids["snr"]) for name, law in readouts.items()},
@@ -74,5 +77,20 @@ def _of_activation(
 
 def _of_readout(law: Readout, gammas: Grid, snrs: Grid) -> dict[str, object]:
     snr = snrs.exp()
-    errors = (MatrixDenoising(gamma, readout=law).mmse(snr) for gamma in gammas.exp().clip(0.01, 100))
-    return {"one_size": bool(law.has_one_size), "log_ratio": [np.log((1 + snr) * m).round(5) for m in errors]}
+    errors = [MatrixDenoising(gamma, readout=law).mmse(snr) for gamma in gammas.exp().clip(0.01, 100)]
+    log_ratio = np.log((1 + snr) * np.array(errors))
+    return {"log_ratio": list(log_ratio.T), "sizes": None if law.discrete else _sizes(law)}
+
+
+def _sizes(law: Readout) -> dict[str, object]:
+    """Against ln v²: the share of the units whose read-outs are smaller, and their share of E v²."""
+    top = min(law.bound, _LARGEST_V)
+    grid = Grid(2 * np.log(top) - 45, 0.1, 451)
+    v = np.sqrt(grid.exp()).clip(max=top)
+    density = v * (law.density(v) + law.density(-v))  # of ln v², but for a constant factor
+    share, weight = cumulative_simpson([density, v**2 * density], initial=_TINY)
+    return {
+        "grid": grid,
+        "log_share_below": np.log(share / share[-1]),
+        "log_weight_below": np.log(weight / weight[-1]),
+    }

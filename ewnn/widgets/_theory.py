@@ -87,15 +87,18 @@ def spectrum(readout: LawLike = "ones") -> Figure:
     return Figure.of_frames(controls, frame)
 
 
-def potential(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
-    """Show the information (100) against q_W as α moves, with its extrema and the universal level."""
+def potential(model: ewnn.Model, *, alpha_max: float = 4.0, theory: str = "auto") -> Figure:
+    """Show the information (100) against q_W as α moves, with its extrema and the universal level.
+
+    It belongs to the paper's theory, so a model outside the paper's setting needs ``theory="paper"``.
+    """
     alphas = [shown(alpha) for alpha in number("alpha_max", alpha_max, low=1e-3) * np.arange(1, 81) / 80]
     qw = np.sin(np.linspace(0, np.pi / 2, 151)[:-1])  # crowded toward 1, where the specialised minimum sits
 
     def frame(alpha: float) -> list[Panel]:
-        information = ewnn.potential(model, alpha, qw)
+        information = ewnn.potential(model, alpha, qw, theory=theory)
         level = float(ewnn.solve(model, alpha, phase="universal").mutual_information)
-        found = [s for s in ewnn.fixed_points(model, alpha) if s.phase == "specialisation"]
+        found = [s for s in ewnn.fixed_points(model, alpha, theory=theory) if s.phase == "specialisation"]
         curves = [
             Line("landscape I(q_W)", qw, information, PHASE_COLOURS["specialisation"]),
             Line("universal phase", qw, np.full(qw.size, level), PHASE_COLOURS["universal"], "dashed"),
@@ -108,7 +111,7 @@ def potential(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
         ylim = span(information[qw < 0.98], level, *(s.mutual_information for s in found))
         return [Panel("overlap q_W", LABELS["I"], (-0.02, 1.02), ylim, curves)]
 
-    alpha_sp = ewnn.transition(model)
+    alpha_sp = ewnn.transition(model, theory=theory)
     start = min(alphas, key=lambda alpha: abs(alpha - min(alpha_sp, alpha_max)))
     return Figure.of_frames({"alpha": select("α", alphas, start, slider=True)}, frame)
 

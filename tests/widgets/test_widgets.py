@@ -3,6 +3,9 @@
 import base64
 import itertools
 import json
+import subprocess
+import sys
+import warnings
 
 import ipywidgets
 import numpy as np
@@ -69,6 +72,15 @@ def test_the_potential_marks_its_own_minimum():
     assert qw[information.argmin()] == pytest.approx(ewnn.solve(MODEL, 2).qw, abs=0.01)
 
 
+def test_the_potential_of_another_model_must_be_asked_for_by_name():
+    model = MODEL.replace(prior="gaussian")
+    with pytest.raises(ValueError, match="theory='paper'"):
+        widgets.potential(model)
+    (panel,) = frames(widgets.potential(model, theory="paper"))[-1]
+    least = ewnn.solve(model, 4, theory="paper").mutual_information
+    assert curve(panel, "minimum")[1].min() == pytest.approx(least, rel=1e-5)
+
+
 def test_the_phase_diagram_cuts_its_table_both_ways():
     grid = itertools.product(["relu"], ["rademacher"], [2.0, 0.5, 1.0], [0.1, 1.0])
     table = pd.DataFrame(grid, columns=["activation", "prior", "gamma", "delta"])
@@ -82,9 +94,15 @@ def test_the_phase_diagram_cuts_its_table_both_ways():
         widgets.phase_diagram(table.drop(columns="alpha_sp"))
 
 
-def test_branches_refuses_another_channel():
-    with pytest.raises(ValueError, match="live_explorer"):
-        widgets.branches(MODEL.replace(channel="sign"))
+@pytest.mark.parametrize("changes", [{"channel": "sign"}, {"readout": [0, 2**0.5]}])
+def test_branches_refuses_what_a_browser_cannot_solve(changes):
+    with pytest.raises(ValueError, match="live_explorer takes any"):
+        widgets.branches(MODEL.replace(**changes))
+
+
+def test_importing_the_widgets_leaves_scikit_learn_alone():
+    program = "import sys, ewnn.widgets; sys.exit('sklearn' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -97,6 +115,16 @@ def test_the_live_explorer_solves_any_model_anew(changes):
     alpha, error = curve(frames(figure)[0], "specialisation")
     exact = ewnn.solve(model.replace(gamma=1.0), alpha, phase="specialisation").mmse
     assert error == pytest.approx(exact, rel=1e-3, abs=1e-9)
+
+
+@pytest.mark.parametrize("widget", [widgets.live_explorer, widgets.live_simulation])
+@pytest.mark.parametrize(
+    ("options", "name", "at_3"), [({}, "unified", 0.043), ({"theory": "paper"}, "paper's", 0.0022)]
+)
+def test_a_live_curve_is_the_default_one_unless_another_is_asked_for(widget, options, name, at_3):
+    (panel,) = frames(widget(MODEL.replace(readout="gaussian"), alpha_max=3, **options))
+    assert curve(panel, "specialisation")[1][-1] == pytest.approx(at_3, rel=0.025)  # two digits are given
+    assert panel["note"] == f"This is the {name} theory."
 
 
 @pytest.mark.parametrize("method", ["GAMP-RIE", "Metropolis"])
@@ -114,16 +142,29 @@ def test_the_live_simulation_lands_near_the_theory(method):
     assert theory == pytest.approx(ewnn.solve(MODEL, alpha, phase="universal", d=30).mmse, rel=1e-4)
 
     figure.controls["gamma"].value = 1.0
-    assert all(line["style"] != "points" for line in frames(figure)[0]["curves"])
+    assert not any(line["label"].startswith(method) for line in frames(figure)[0]["curves"])
 
 
-def test_the_shortest_hmc_chain_outlasts_its_warm_up_and_each_warning_is_shown_once():
-    figure = widgets.live_simulation(MODEL.replace(prior="gaussian"), d=8)
-    figure.controls["method"].value, figure.controls["sweeps"].value = "HMC", 30
+@pytest.mark.parametrize(("prior", "method"), [("rademacher", "Metropolis"), ("gaussian", "HMC")])
+def test_a_chain_is_drawn_as_a_lower_bound(prior, method):
+    figure = widgets.live_simulation(MODEL.replace(prior=prior), d=8)
+    figure.controls["method"].value, figure.controls["sweeps"].value = method, 30
     button(figure).click()
-    assert curve(frames(figure)[0], "HMC")[0].size == 6
-    (line,) = figure.status.value.splitlines()
-    assert "too short to tell" in line
+    line = frames(figure)[0]["curves"][-1]
+    assert (line["label"], line["style"]) == (f"{method} from the teacher: lower bounds", "bounds")
+    assert len(line["y"]) == 6
+
+
+def test_a_warning_that_every_point_gives_is_shown_once(monkeypatch):
+    def generate_with_a_warning(model, d, alpha, seed):
+        warnings.warn(f"take care: at {alpha}", stacklevel=1)
+        return generate(model, d, alpha, seed=seed)
+
+    generate = ewnn.generate
+    monkeypatch.setattr(ewnn, "generate", generate_with_a_warning)
+    figure = widgets.live_simulation(MODEL, d=8)
+    button(figure).click()
+    assert figure.status.value.count("Warning: take care") == 1
 
 
 def test_a_refused_simulation_says_why_and_keeps_the_theory():
@@ -136,13 +177,14 @@ def test_a_refused_simulation_says_why_and_keeps_the_theory():
 def test_an_interrupted_simulation_keeps_its_points(monkeypatch):
     figure = widgets.live_simulation(MODEL, d=8)
 
-    def error(learner, model, alpha, *_):
+    def generate_until_interrupted(model, d, alpha, seed):
         assert button(figure).disabled
         if alpha > 1:
             raise KeyboardInterrupt
-        return 0.5
+        return generate(model, d, alpha, seed=seed)
 
-    monkeypatch.setattr(widgets._live, "_error", error)
+    generate = ewnn.generate
+    monkeypatch.setattr(ewnn, "generate", generate_until_interrupted)
     button(figure).click()
     assert curve(frames(figure)[0], "GAMP-RIE")[0].size == 3
     assert figure.status.value == "Interrupted." and not button(figure).disabled

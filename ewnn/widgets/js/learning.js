@@ -1,32 +1,57 @@
 // The learning curve as a panel: the chosen model, the pinned ones, and the stored simulations.
 
 const MODEL_KEYS = ["activation", "prior", "readout", "gamma", "delta"];
-const LEAST_ERROR = 1e-12; // a smaller one is shown as this bound, since its digits would not be true
+const THEORY_NOTES = {
+  paper: "It holds for weights ±1 and read-outs of one size.",
+  unified: "The authors' follow-up gives each size of read-out its own overlap. α_sp is where the student has " +
+    "learnt half of what no quadratic can tell, or for a quadratic activation where the error jumps.",
+  universal: "With Gaussian weights and an activation of degree two at most, no hidden unit can ever be told.",
+};
+const REMEMBERED = 20; // solved models: more than can be drawn at once
 
 const modelOf = (setting) => Object.fromEntries(MODEL_KEYS.map((key) => [key, setting[key]]));
 const sameModel = (a, b) => MODEL_KEYS.every((key) => a[key] === b[key]);
 const nameOf = (m) => `${m.activation}, ${m.prior}, ${m.readout}, γ = ${m.gamma}, Δ = ${m.delta}`;
+const phaseAt = ({ alphaSp }, alpha) => (alpha < alphaSp ? "universal" : "specialisation");
 
-function transitionLabel(alphaSp) {
+// What theory.js finds for a model, by default in the theory that `ewnn.solve` takes for it.
+// The latest are kept, so that a drag does not solve the pinned models again.
+function solveModel(data, model, theory = data.theories[[model.activation, model.prior, model.readout].join()]) {
+  const name = `${nameOf(model)}; ${data.labels[theory]}`;
+  const latest = (data.latest ??= new Map());
+  const solved = latest.get(name) ?? { name, model, theory, ...THEORIES[theory](ingredients(data.tables, model)) };
+  latest.delete(name);
+  latest.set(name, solved);
+  if (latest.size > REMEMBERED) latest.delete(latest.keys().next().value);
+  return solved;
+}
+
+function transitionLabel({ alphaSp, theory }) {
+  if (theory === "universal") return "no transition";
   return alphaSp < LARGEST_ALPHA ? `α_sp = ${show(alphaSp, 3)}` : `no α_sp up to ${LARGEST_ALPHA}`;
 }
 
-// The equilibrium in each phase, each drawn as far as the transition.
-function equilibriumLines(solved, grid, key) {
-  const { alphaSp } = solved;
-  const jump = alphaSp > grid[0] && alphaSp < grid.at(-1) ? [alphaSp] : [];
-  const rates = {
-    universal: [...grid.filter((alpha) => alpha < alphaSp), ...jump],
-    specialisation: [...jump, ...grid.filter((alpha) => alpha > alphaSp)],
-  };
-  return Object.entries(rates)
-    .filter(([, x]) => x.length)
-    .map(([phase, x]) => ({ label: phase, x, y: x.map((alpha) => solved[phase](alpha)[key]), style: "solid" }));
+// The equilibrium on the grid, and on both sides of each jump, so that these are drawn upright.
+function equilibriumLine({ equilibrium, alphaSp, jumps }, grid, key) {
+  const inside = [alphaSp, ...jumps].filter((alpha) => alpha > grid[0] && alpha < grid.at(-1));
+  const sides = inside.flatMap((alpha) => [alpha * (1 - 1e-7), alpha * (1 + 1e-7)]);
+  const x = [...new Set([...grid, ...sides])].sort((a, b) => a - b);
+  return { x, y: x.map((alpha) => equilibrium(alpha)[key]), style: "solid" };
 }
 
-// Every other solution: stable where alpha rises along its curve, and unstable where it falls.
-function otherLines({ branches }, key, colours, [from, to]) {
-  return Object.entries(branches).flatMap(([name, { points }]) => {
+// The same, with a colour for each phase.
+function phaseLines(solved, grid, key, colours) {
+  const { x, y, style } = equilibriumLine(solved, grid, key);
+  const lines = ["universal", "specialisation"].map((phase) => {
+    const isOwn = (_, i) => phaseAt(solved, x[i]) === phase;
+    return { label: phase, x: x.filter(isOwn), y: y.filter(isOwn), colour: colours[phase], style };
+  });
+  return lines.filter((line) => line.x.length);
+}
+
+// The paper's other solutions: stable where α rises along their curve, and unstable where it falls.
+function otherSolutions({ curves }, key, colours, [from, to]) {
+  return Object.entries(curves).flatMap(([name, points]) => {
     const phase = name === "universal" ? name : "specialisation";
     const part = (sign) => {
       const goes = (j) => sign * (points[j]?.alpha - points[j - 1]?.alpha) > 0;
@@ -40,6 +65,24 @@ function otherLines({ branches }, key, colours, [from, to]) {
   });
 }
 
+// The lines that go behind the equilibrium.
+function otherLines({ colours, labels }, solved, grid, key) {
+  if (solved.theory === "paper") return otherSolutions(solved, key, colours, [grid[0], grid.at(-1)]);
+  if (solved.theory === "universal") return [];
+  const y = grid.map((alpha) => solved.universal(alpha)[key]);
+  return [{ label: labels.unaligned, x: grid, y, colour: colours.universal, style: "dotted" }];
+}
+
+// The labelled solutions at one α, for the pointer.
+function solutionsAt(data, solved, alpha) {
+  const phase = phaseAt(solved, alpha);
+  const rows = [[`${phase} (equilibrium)`, solved.equilibrium(alpha)]];
+  const other = phase === "universal" ? "specialisation" : "universal";
+  if (solved.theory === "paper") rows.push([other, solved[other](alpha)]);
+  if (solved.theory === "unified") rows.push([data.labels.unaligned, solved.universal(alpha)]);
+  return rows;
+}
+
 function simulatedLines(data, model) {
   return data.runs.filter((runs) => sameModel(runs.model, model)).map((runs) => ({ ...runs.line, style: "points" }));
 }
@@ -50,49 +93,50 @@ function learningView(data, chosen, pins) {
   if (alpha_min >= alpha_max) return { panels: [], notes: ["The least α must be below the largest."] };
   const key = setting.quantity === "error" ? "V" : "I";
   const [xlog, ylog] = [setting.scale === "log-log", setting.scale !== "linear"];
-  const from = alpha_min || alpha_max * (xlog ? 1e-3 : 1e-4);
+  const from = alpha_min || Number((alpha_max * (xlog ? 1e-3 : 1e-4)).toPrecision(3));
   const spread = (share) => (xlog ? from * (alpha_max / from) ** share : from + share * (alpha_max - from));
   const grid = Array.from({ length: 241 }, (_, i) => Number(spread(i / 240).toPrecision(6)));
   const xlim = [xlog ? from : alpha_min, alpha_max];
 
   const model = modelOf(setting);
-  const solved = theory(data.tables, model);
-  const own = equilibriumLines(solved, grid, key).map((line) => ({ ...line, colour: data.colours[line.label] }));
-  const pinned = pins.map((pin) => ({ model: pin, solved: theory(data.tables, pin) }));
-  const pinnedLines = pinned.map((pin, i) => {
-    const parts = equilibriumLines(pin.solved, grid, key);
-    return {
-      label: `pinned ${i + 1} (${nameOf(pin.model)}): ${transitionLabel(pin.solved.alphaSp)}`,
-      pinned: nameOf(pin.model),
-      x: parts.flatMap((part) => part.x),
-      y: parts.flatMap((part) => part.y),
-      colour: data.colours.pins[i % data.colours.pins.length],
-      style: "solid",
-    };
+  const solved = solveModel(data, model);
+  const own = phaseLines(solved, grid, key, data.colours);
+
+  // Other equilibria: the pinned ones, and the paper's.
+  const besides = pins.map((pin, i) => {
+    const colour = data.colours.pins[i % data.colours.pins.length];
+    const other = solveModel(data, pin);
+    return { solved: other, short: `pinned ${i + 1}`, long: `pinned ${i + 1} (${other.name})`, look: { colour } };
   });
+  const showsPaper = setting.paper && solved.theory !== "paper";
+  if (showsPaper) {
+    const look = { colour: data.colours.unstable, style: "dashed" };
+    besides.push({ solved: solveModel(data, model, "paper"), short: data.labels.paper, long: data.labels.paper, look });
+  }
+  const besideLines = besides.map((each) => ({
+    label: `${each.long}: ${transitionLabel(each.solved)}`,
+    source: each.solved.name,
+    ...equilibriumLine(each.solved, grid, key),
+    ...each.look,
+  }));
   const simulated = setting.simulations && key === "V" ? simulatedLines(data, model) : [];
 
-  const notes = [];
-  if ([model, ...pins].some((each) => !data.tables.readouts[each.readout].one_size)) notes.push(data.caveat);
+  const notes = [`This is ${data.labels[solved.theory]}. ${THEORY_NOTES[solved.theory]}`];
+  if (showsPaper) notes.push(`The dashed line is ${data.labels.paper}. ${THEORY_NOTES.paper}`);
   if (setting.simulations && !simulated.length) {
     notes.push(key === "V" ? `No runs are stored for this setting. ${data.runs_hint}` : "Runs measure only the error.");
   }
   const inRange = ({ x, y }) => y.filter((_, i) => x[i] >= xlim[0] && x[i] <= xlim[1]);
-  const heights = [...own, ...pinnedLines, ...simulated].flatMap(inRange);
+  const heights = [...own, ...besideLines, ...simulated].flatMap(inRange);
   const highest = Math.max(...heights);
   if (!(highest > LEAST_ERROR)) notes.push(`The curve is below ${LEAST_ERROR} over this whole range.`);
   const top = highest > LEAST_ERROR ? highest * (ylog ? 1.4 : key === "I" ? 1.25 : 1.05) : 1;
   const bottom = ylog ? Math.max(Math.min(...heights) / 1.4, top * 1e-6) : 0;
 
-  const bounded = (value) => (value < LEAST_ERROR ? `below ${LEAST_ERROR}` : value);
-  const phaseAt = ({ alphaSp }, alpha) => (alpha < alphaSp ? "universal" : "specialisation");
-  const valuesAt = (alpha) => [
-    ...["universal", "specialisation"].map((phase) => [
-      phase + (phase === phaseAt(solved, alpha) ? " (equilibrium)" : ""),
-      bounded(solved[phase](alpha)[key]),
-    ]),
-    ...pinned.map((pin, i) => [`pinned ${i + 1}`, bounded(pin.solved[phaseAt(pin.solved, alpha)](alpha)[key])]),
-  ];
+  const valuesAt = (alpha) => {
+    const rows = [...solutionsAt(data, solved, alpha), ...besides.map((each) => [each.short, each.solved.equilibrium(alpha)])];
+    return rows.map(([label, found]) => [label, found[key] < LEAST_ERROR ? `below ${LEAST_ERROR}` : found[key]]);
+  };
   const panel = {
     xlabel: data.labels.alpha,
     ylabel: data.labels[key],
@@ -100,27 +144,47 @@ function learningView(data, chosen, pins) {
     ylim: [bottom, top],
     xlog,
     ylog,
-    curves: [...pinnedLines, ...own, ...otherLines(solved, key, data.colours, xlim), ...simulated],
-    marks: [[transitionLabel(solved.alphaSp), solved.alphaSp]],
+    curves: [...besideLines, ...own, ...otherLines(data, solved, grid, key), ...simulated],
+    marks: [[transitionLabel(solved), solved.alphaSp]],
     valuesAt,
   };
-  return { panels: [panel], notes, model, python: pythonFor(data, [model, ...pins], setting, key, xlim) };
+  const python = pythonFor(data, [model, ...pins], solved.theory, showsPaper, key, panel, from);
+  return { panels: [panel], notes, model, title: solved.name, python };
 }
 
-function pythonFor(data, models, { scale }, key, [from, to]) {
+// A program that draws the same lines. The first model is the chosen one, and has this `theory`.
+function pythonFor(data, models, theory, showsPaper, key, { xlim, ylim, xlog, ylog }, from) {
   // An ingredient of the user's own has no name that ewnn knows.
   const literal = (value) => (data.own_names.includes(value) ? "..." : JSON.stringify(value));
   const call = (model) => `    ewnn.Model(${MODEL_KEYS.map((name) => `${name}=${literal(model[name])}`).join(", ")}),`;
   const field = key === "V" ? "mmse" : "mutual_information";
+  const asked = data.theory === "auto" ? "" : `, theory="${data.theory}"`;
+  const others = {
+    paper: [
+      `others = ewnn.branches(models[0], alpha_max=${xlim[1]}${asked})`,
+      'for (_, _, stable), piece in others.groupby(["phase", "piece", "stable"]):',
+      `    plt.plot(piece.alpha, piece.${field}, ":" if stable else "--", color="grey")`,
+    ],
+    unified: [`plt.plot(alpha, ewnn.solve(models[0], alpha, phase="universal").${field}, ":", label="${data.labels.unaligned}")`],
+    universal: [],
+  };
+  const paper = `plt.plot(alpha, ewnn.solve(models[0], alpha, theory="paper").${field}, "--", label="paper")`;
   return [
     "import matplotlib.pyplot as plt\nimport numpy as np\n\nimport ewnn\n",
     "models = [",
     ...models.map(call),
     "]",
-    `alpha = np.${scale === "log-log" ? "geomspace" : "linspace"}(${from}, ${to}, 241)`,
+    `alpha = np.${xlog ? "geomspace" : "linspace"}(${from}, ${xlim[1]}, 241)`,
     "for model in models:",
-    '    print("alpha_sp =", ewnn.transition(model))',
-    `    plt.${{ linear: "plot", log: "semilogy", "log-log": "loglog" }[scale]}(alpha, ewnn.solve(model, alpha).${field})`,
+    `    print("alpha_sp =", ewnn.transition(model${asked}))`,
+    `    solution = ewnn.solve(model, alpha${asked})`,
+    `    plt.plot(alpha, solution.${field}, label=solution.theory)`,
+    ...others[theory],
+    ...(showsPaper ? [paper] : []),
+    ...(xlog ? ['plt.xscale("log")'] : []),
+    ...(ylog ? ['plt.yscale("log")'] : []),
+    `plt.axis([${[...xlim, ...ylim].map((limit) => show(limit)).join(", ")}])`,
+    "plt.legend()",
     "plt.show()\n",
   ].join("\n");
 }

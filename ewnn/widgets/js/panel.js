@@ -3,6 +3,7 @@
 const HEIGHT = 320;
 const MARGIN = { left: 62, right: 12, top: 10, bottom: 44 };
 const DASHES = { solid: "none", dotted: "1 5", dashed: "6 5" };
+const ARROW = "m-5,0h10m-5,0v-9m-3,3l3,-3l3,3"; // upward from a bar, for a lower bound
 const SVG_TAGS = new Set(["svg", "path", "line", "text", "g"]);
 
 // Every text goes in as a text node, never as markup.
@@ -61,6 +62,7 @@ function outline({ x, y, style }, X, Y) {
   const known = (i) => Number.isFinite(x[i]) && Number.isFinite(y[i]);
   const step = (i) => {
     const point = `${X(x[i]).toFixed(1)},${Y(y[i]).toFixed(1)}`;
+    if (style === "bounds") return `M${point}${ARROW}`;
     return style !== "points" && known(i - 1) ? `L${point}` : `M${point}h0`; // h0 shows a lone point
   };
   return x.map((_, i) => (known(i) ? step(i) : "")).join("");
@@ -71,7 +73,7 @@ function errorBars({ x, y, error }, X, Y) {
 }
 
 function drawKey(parent, curve) {
-  stroke(parent, curve, curve.style === "points" ? "M13,6h0" : "M2,6H24");
+  stroke(parent, curve, { points: "M13,6h0", bounds: `M13,11${ARROW}` }[curve.style] ?? "M2,6H24");
 }
 
 // The marks and the curves, as lines.

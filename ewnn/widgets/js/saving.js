@@ -13,10 +13,10 @@ function save(name, type, text) {
 function asCsv({ curves, xlim, ylabel }, title) {
   // A spreadsheet would run a text that starts like a formula.
   const field = (text) => `"${text.replace(/^[=+\-@]/, "'$&").replaceAll('"', '""')}"`;
-  const rows = curves.flatMap(({ label, x, y, error, pinned }) =>
+  const rows = curves.flatMap(({ label, x, y, error, source }) =>
     x.flatMap((at, i) => {
       if (!(at >= xlim[0] && at <= xlim[1] && Number.isFinite(y[i]))) return [];
-      const [model, curve] = pinned ? [pinned, "equilibrium"] : [title, label];
+      const [model, curve] = source ? [source, "equilibrium"] : [title, label];
       const value = y[i] < LEAST_ERROR ? 0 : y[i].toPrecision(4);
       return [[field(model), field(curve), Number(at.toPrecision(6)), value, error?.[i] ?? ""].join()];
     }),
@@ -50,8 +50,8 @@ function addButtons(parent, state, view) {
       else state.say(`At most ${MOST_PINS} curves can be pinned.`);
     },
     "Clear the pins": () => state.setPins([]),
-    "Save CSV": ({ panels, model }) => save("learning-curve.csv", "text/csv", asCsv(panels[0], nameOf(model))),
-    "Save SVG": ({ panels, model }) => save("learning-curve.svg", "image/svg+xml", asSvg(panels[0], nameOf(model))),
+    "Save CSV": ({ panels, title }) => save("learning-curve.csv", "text/csv", asCsv(panels[0], title)),
+    "Save SVG": ({ panels, title }) => save("learning-curve.svg", "image/svg+xml", asSvg(panels[0], title)),
     "Copy the Python": async ({ python }) => {
       Object.assign(code, { textContent: python, hidden: false });
       try {

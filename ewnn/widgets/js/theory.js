@@ -1,128 +1,271 @@
-// The paper's theory for Gaussian noise: all the mathematics that runs in a browser.
-// It follows ewnn/theory/curves.py. Along each curve of solutions, a parameter t gives B, V and a cost.
-// The noise then enters only through alpha = B (delta + V) and I = cost + alpha J(V) / gamma.
+// The theories, for Gaussian noise: all of the book's mathematics that runs in a browser.
+// Along a curve of solutions, a parameter t gives B, the error V and a cost. The noise then enters only
+// through α = B (Δ + V) and I = cost + α J(V)/γ. At each α, the solution of least I is the equilibrium.
 // The tables come from _tables.py.
 
 const LARGEST_ALPHA = 1e4; // as in ewnn.solve
+const LEAST_ERROR = 1e-12; // a smaller one is shown as this bound, since its digits would not be true
+const NEGLIGIBLE = 1e-16; // an error whose changes are not followed
+const LEAST_JUMP = 1.001; // as a ratio of errors
 
-// The cubic through the four nearest nodes of an even grid. `valueAt(i)` is the value at node i.
-function interpolate({ start, step, count }, valueAt, x) {
-  const position = (x - start) / step;
-  const i = Math.min(Math.max(Math.floor(position), 1), count - 3);
-  const u = position - i;
-  const outer = (u * (u - 1) * ((u + 1) * valueAt(i + 2) - (u - 2) * valueAt(i - 1))) / 6;
-  const inner = ((u + 1) * (u - 2) * ((u - 1) * valueAt(i) - u * valueAt(i + 1))) / 2;
-  return outer + inner;
-}
+// The ingredients.
 
-const nodesOf = ({ start, step, count }) => Array.from({ length: count }, (_, i) => start + i * step);
-const tabulated = (grid, values) => (x) => interpolate(grid, (i) => values[i], x);
-
-// The last point at which `holds` is true, between one where it is and one where it is not.
-function bisect(holds, inside, outside) {
-  for (let step = 0; step < 30; step++) {
-    const middle = (inside + outside) / 2;
-    if (holds(middle)) inside = middle;
-    else outside = middle;
-  }
-  return inside;
-}
-
-// mmse_S and iota, at one width. The table holds ln[(1 + snr) mmse_S], against ln gamma and ln snr.
+// mmse_S and ι at one width. The table holds ln[(1 + snr) mmse_S], against ln snr and ln γ.
 function denoising(table, grids, gamma) {
   const grid = grids.snr;
-  const ratios = nodesOf(grid).map((_, j) => interpolate(grids.gamma, (i) => table[i][j], Math.log(gamma)));
-  const ratio = tabulated(grid, ratios);
-  const mmse = (snr) => (Math.log(snr) > grid.start ? Math.exp(ratio(Math.log(snr))) : 1) / (1 + snr);
+  const logRatio = tabulated(grid, table.map((row) => tabulated(grids.gamma, row)(Math.log(gamma))));
+  const logMmse = (snr) => logRatio(Math.log(snr)) - Math.log1p(snr);
+  const mmse = (snr) => Math.exp(logMmse(snr));
 
-  // iota' = mmse_S / 4, integrated in ln snr by Simpson's rule.
+  // ι′ = mmse_S/4, integrated in ln snr. Beyond the table's ends, (1 + snr) mmse_S is constant.
   const slope = (x) => (Math.exp(x) * mmse(Math.exp(x))) / 4;
-  const between = (a, b) => ((b - a) * (slope(a) + 4 * slope((a + b) / 2) + slope(b))) / 6;
   const nodes = nodesOf(grid);
   const sums = [Math.log1p(Math.exp(grid.start)) / 4];
-  for (let i = 1; i < nodes.length; i++) sums.push(sums[i - 1] + between(nodes[i - 1], nodes[i]));
+  for (let i = 1; i < nodes.length; i++) sums.push(sums[i - 1] + simpson(slope, nodes[i - 1], nodes[i]));
   const iota = (snr) => {
-    const i = Math.min(Math.floor((Math.log(snr) - grid.start) / grid.step), grid.count - 1);
-    return i < 0 ? Math.log1p(snr) / 4 : sums[i] + between(nodes[i], Math.log(snr));
+    const i = Math.min(Math.floor((Math.log(snr) - grid.start) / grid.step), grid.size - 1);
+    return i < 0 ? Math.log1p(snr) / 4 : sums[i] + simpson(slope, nodes[i], Math.log(snr));
   };
-  return { mmse, iota };
+
+  // q̂_⋆, at which mmse_S is β. No signal is harder to denoise than a Gaussian one, so it is below 1/β.
+  const equivalentSnr = (beta) => Math.exp(root((x) => Math.log(beta) - logMmse(Math.exp(x)), -30, 1 - Math.log(beta)));
+
+  // c = (m - β)/mmse_S′(q̂_⋆). Both parts are divided by β, and written so that nothing cancels.
+  const coupling = (qStar, q2Hat) => {
+    const x = Math.log(qStar);
+    const fall = -Math.expm1(logRatio(Math.log(qStar + q2Hat)) - logRatio(x) - Math.log1p(q2Hat / (1 + qStar)));
+    const steepness = 1 / (1 + qStar) - (logRatio(x + 0.02) - logRatio(x - 0.02)) / (0.04 * qStar);
+    return fall / steepness;
+  };
+  return { mmse, iota, equivalentSnr, coupling };
 }
 
-// The three curves: (89); (102) with q_W = 0; and (102) with q_W > 0, traced in t = ln q̂_W.
-function curvesOf(tables, { activation, prior, readout, gamma }) {
+function ingredients(tables, { activation, prior, readout, gamma, delta }) {
   const { grids } = tables;
   const { mu2_squared, g1, by_prior } = tables.activations[activation];
-  const S = denoising(tables.readouts[readout].log_ratio, grids, gamma);
-  const ofOverlap = { ...tables.priors[prior], ...by_prior[prior] };
+  const columns = { ...tables.priors[prior], ...by_prior[prior] };
   const [logMiss, weightCost, logGapOverMiss, logSlope] = ["log_miss", "cost", "log_gap_over_miss", "log_slope"].map(
-    (name) => tabulated(grids.qw_hat, ofOverlap[name]),
+    (name) => tabulated(grids.qw_hat, columns[name]),
   );
-
-  const universal = (t) => {
-    const B = Math.exp(t);
-    const q2Hat = mu2_squared * B;
-    const m = S.mmse(q2Hat);
-    return { B, V: (mu2_squared * m) / 2 + g1, cost: (S.iota(q2Hat) - (q2Hat * m) / 4) / gamma };
+  // A hidden unit at t = ln q̂_W.
+  const unit = (t) => {
+    const [miss, qw] = [Math.exp(logMiss(t)), -Math.expm1(logMiss(t))];
+    return {
+      qwHat: Math.exp(t),
+      qw,
+      miss, // 1 - q_W
+      beta: miss * (1 + qw), // 1 - q_W²
+      gap: g1 > 0 ? miss * Math.exp(logGapOverMiss(t)) : 0, // g(1) - g(q_W)
+      slope: g1 > 0 ? Math.exp(logSlope(t)) : 0, // g′(q_W)
+      cost: weightCost(t), // Γ_W
+    };
   };
-  const specialised = (B, beta, gap, costOfWeights) => {
-    const q2Hat = mu2_squared * B;
-    const m = beta / (1 + q2Hat * beta);
-    const costOfMatrix = (Math.log1p(q2Hat * beta) - q2Hat * m) / 4;
-    return { B, m, V: (mu2_squared * m) / 2 + gap, cost: costOfWeights + costOfMatrix / gamma };
-  };
-  const unaligned = (t) => {
-    const point = specialised(Math.exp(t), 1, g1, 0);
-    return { ...point, unstable: 1 - point.m > gamma };
-  };
-  const aligned = (t) => {
-    const [qwHat, miss, qw] = [Math.exp(t), Math.exp(logMiss(t)), -Math.expm1(logMiss(t))];
-    const beta = miss * (1 + qw);
-    const slope = g1 > 0 ? Math.exp(logSlope(t)) : 0; // g'(q_W)
-    // The equation for q̂_W is the quadratic a B² + b B = c.
-    const [a, c] = [mu2_squared * beta * slope, gamma * qwHat];
-    const b = mu2_squared * (qw - c * beta) + slope;
-    const B = (2 * c) / (b + Math.sqrt(b * b + 4 * a * c));
-    return specialised(B, beta, miss * Math.exp(logGapOverMiss(t)), weightCost(t));
-  };
-  return { universal: [universal, grids.B], unaligned: [unaligned, grids.B], aligned: [aligned, grids.qw_hat] };
+  const ignorant = { qwHat: 0, qw: 0, miss: 1, beta: 1, gap: g1, slope: 0, cost: 0 };
+  const { log_ratio, sizes } = tables.readouts[readout];
+  return { grids, gamma, delta, mu2_squared, g1, unit, ignorant, sizes, S: denoising(log_ratio, grids, gamma) };
 }
 
-// One curve at one noise: its points at the nodes, and its best stable solution at any alpha.
-function branch(curve, grid, gamma, delta) {
-  const at = (t) => {
-    const { B, V, cost, unstable } = curve(t);
-    const alpha = B < Infinity ? B * (delta + V) : Infinity;
-    return { t, alpha, V, unstable, I: cost + (alpha * Math.log1p(V / delta)) / (2 * gamma) };
+// The paper's specialisation system (102). What the units leave of S is taken to be Gaussian.
+
+function specialised({ gamma, mu2_squared }, B, { beta, gap, cost }) {
+  const q2Hat = mu2_squared * B;
+  const m = beta / (1 + q2Hat * beta);
+  const costOfMatrix = (Math.log1p(q2Hat * beta) - q2Hat * m) / 4;
+  return { B, m, gap, V: (mu2_squared * m) / 2 + gap, cost: cost + costOfMatrix / gamma };
+}
+
+// With q_W = 0, traced in t = ln B.
+const unalignedCurve = (model) => (t) => {
+  const point = specialised(model, Math.exp(t), model.ignorant);
+  return { ...point, unstable: 1 - point.m > model.gamma };
+};
+
+// With q_W > 0, traced in t = ln q̂_W. The equation for q̂_W is the quadratic a B² + b B = c.
+const alignedCurve = (model) => (t) => {
+  const { gamma, mu2_squared } = model;
+  const unit = model.unit(t);
+  const [a, c] = [mu2_squared * unit.beta * unit.slope, gamma * unit.qwHat];
+  const b = mu2_squared * (unit.qw - c * unit.beta) + unit.slope;
+  return specialised(model, (2 * c) / (b + Math.sqrt(b * b + 4 * a * c)), unit);
+};
+
+// The unified system. The units' overlaps count as one more look at S, at the snr q̂_⋆.
+
+function unified({ gamma, mu2_squared, S }, B, qStar, { gap, cost }) {
+  const q2Hat = mu2_squared * B;
+  const m = S.mmse(qStar + q2Hat);
+  const costOfMatrix = S.iota(qStar + q2Hat) - S.iota(qStar) - (q2Hat * m) / 4;
+  return { B, gap, V: (mu2_squared * m) / 2 + gap, cost: cost + costOfMatrix / gamma };
+}
+
+// With q_W = 0 it is the universal system (89), traced in t = ln B.
+const universalCurve = (model) => (t) => unified(model, Math.exp(t), 0, model.ignorant);
+
+// The B at which a rising function of it is zero; Infinity if that is far beyond the range of α.
+const precisionAt = ({ grids }, f) => Math.exp(root((x) => f(Math.exp(x)), grids.B.start, endOf(grids.B) + 2));
+
+// Read-outs of one size, traced in t = ln q̂_W. B solves γ q̂_W = c q_W + B g′(q_W).
+const oneSizeCurve = (model) => (t) => {
+  const { gamma, mu2_squared, S } = model;
+  const unit = model.unit(t);
+  const qStar = S.equivalentSnr(unit.beta);
+  const drive = (B) => S.coupling(qStar, mu2_squared * B) * unit.qw + B * unit.slope;
+  const B = precisionAt(model, (B) => Math.log(drive(B) / (gamma * unit.qwHat)));
+  return unified(model, B, qStar, unit);
+};
+
+// A continuous law of read-outs, traced in t = ln q̂_⋆. B is such that the units leave β = mmse_S(q̂_⋆).
+function manySizesCurve(model) {
+  const { mu2_squared, S } = model;
+  const respond = unitsResponse(model);
+  return (t) => {
+    const qStar = Math.exp(t);
+    const units = (B) => respond(S.coupling(qStar, mu2_squared * B), B);
+    const B = precisionAt(model, (B) => Math.log(S.mmse(qStar) / units(B).beta));
+    return B < Infinity ? unified(model, B, qStar, units(B)) : { B };
   };
-  const points = nodesOf(grid).map(at);
-  const solve = (alpha) => {
-    let best = { I: Infinity };
-    for (let i = 1; i < points.length; i++) {
-      const [before, after] = [points[i - 1], points[i]];
-      if (!(before.alpha <= alpha && alpha < after.alpha)) continue; // a solution is stable where alpha rises
-      const found = at(bisect((t) => at(t).alpha <= alpha, before.t, after.t));
-      if (found.I < best.I) best = found;
+}
+
+// Given c and B, a unit with read-out v minimises γ Γ_W + v² [c (1 - q_W²)/4 + B (g(1) - g(q_W))/2].
+// Cut the way from q_W = 0 to 1 into small steps. Each has a price γ q̂_W dq_W/2, and gains v² times
+// (c q_W + B g′) dq_W/2. So it is taken by the units whose v² is above price/gain.
+// The function that is returned gives the means over v of v² (1 - q_W²), of v² (g(1) - g(q_W)) and of Γ_W.
+function unitsResponse({ grids, gamma, unit, ignorant, sizes }) {
+  const nodes = nodesOf(grids.qw_hat).filter((t) => unit(t).miss > 1e-40);
+  const levels = [ignorant, ...nodes.map(unit)];
+  const steps = nodes.map((t, i) => {
+    const { qwHat, qw, slope } = unit(t - grids.qw_hat.step / 2);
+    const half = (levels[i].miss - levels[i + 1].miss) / 2;
+    return { price: gamma * qwHat * half, gainPerC: qw * half, gainPerB: slope * half };
+  });
+  const logShareBelow = tabulated(sizes.grid, sizes.log_share_below);
+  const logWeightBelow = tabulated(sizes.grid, sizes.log_weight_below);
+
+  return (c, B) => {
+    // A step cannot be taken before the one below it. If it is the better bargain, the two are taken
+    // together, in a leap. This is Maxwell's construction.
+    const leaps = [];
+    steps.forEach(({ price, gainPerC, gainPerB }, i) => {
+      let [from, gain] = [i, c * gainPerC + B * gainPerB];
+      while (leaps.length && price / gain < leaps[leaps.length - 1].v2) {
+        const below = leaps.pop();
+        from = below.from;
+        price += below.price;
+        gain += below.gain;
+      }
+      leaps.push({ from, to: i + 1, price, gain, v2: price / gain });
+    });
+    let { beta, gap, cost } = levels.at(-1);
+    for (const { from, to, v2 } of leaps) {
+      // Undo the leap for the units that do not take it.
+      const logV2 = Math.log(v2);
+      const [share, weight] = [Math.exp(logShareBelow(logV2)), Math.exp(logWeightBelow(logV2))];
+      beta += weight * (levels[from].beta - levels[to].beta);
+      gap += weight * (levels[from].gap - levels[to].gap);
+      cost += share * (levels[from].cost - levels[to].cost);
     }
+    return { beta, gap, cost };
+  };
+}
+
+// From curves to the equilibrium.
+
+const informationRate = ({ gamma, delta }, V) => Math.log1p(V / delta) / (2 * gamma); // dI/dα = J(V)/γ
+const logError = ({ V }) => Math.log(V + NEGLIGIBLE);
+
+// Points of a curve, from t = `start` to `end`, so close that ln V is linear in ln α between them.
+function trace(model, curve, start, end) {
+  const at = (t) => {
+    const point = curve(t);
+    const alpha = point.B < Infinity ? point.B * (model.delta + point.V) : Infinity;
+    return { ...point, alpha, I: point.cost + alpha * informationRate(model, point.V) };
+  };
+  const isFar = ({ B }) => !(Math.log(B) < endOf(model.grids.B));
+  const place = (point) => [20 * Math.log(point.alpha), logError(point)]; // V can fall as fast as α^-20
+  const suffice = (...three) => three.every(isFar) || offLine(...three.map(place)) < 2e-3;
+  return refined(at, nodesOf({ start, step: 0.5, size: Math.ceil((end - start) / 0.5) + 1 }), suffice);
+}
+
+// The solution at an α between two neighbouring points.
+function between(model, left, right, alpha) {
+  const share = (at) => Math.log(at / left.alpha) / Math.log(right.alpha / left.alpha);
+  const V = (at) => left.V + (left.V + NEGLIGIBLE) * Math.expm1(share(at) * (logError(right) - logError(left)));
+  const I = left.I + simpson((at) => informationRate(model, V(at)), left.alpha, alpha);
+  return { V: V(alpha), I, gap: left.gap + share(alpha) * (right.gap - left.gap) };
+}
+
+// A function of α that gives the solution of least I on a curve. A solution is stable where α rises along
+// the curve, and `piece` counts those stretches.
+function leastOn(model, points) {
+  const pieces = [];
+  points.forEach((point, i) => {
+    if (points[i - 1]?.alpha < point.alpha && point.alpha < Infinity) pieces.at(-1).push(point);
+    else pieces.push([point]);
+  });
+  const rising = pieces.filter((piece) => piece.length > 1);
+  return (alpha) => {
+    let best = { I: Infinity };
+    rising.forEach((own, piece) => {
+      if (!(own[0].alpha <= alpha && alpha < own.at(-1).alpha)) return;
+      const i = own.findIndex((point) => alpha < point.alpha);
+      const found = between(model, own[i - 1], own[i], alpha);
+      if (found.I < best.I) best = { ...found, piece };
+    });
     return best;
   };
-  return { points, solve };
 }
 
-// The solution of each phase at any alpha, and the transition (6).
-function theory(tables, setting) {
-  const branches = {};
-  for (const [name, [curve, grid]] of Object.entries(curvesOf(tables, setting))) {
-    branches[name] = branch(curve, grid, setting.gamma, setting.delta);
-  }
-  const { universal, unaligned, aligned } = branches;
-  const specialisation = (alpha) => {
-    const [without, withOverlap] = [unaligned.solve(alpha), aligned.solve(alpha)];
-    return withOverlap.I < without.I ? withOverlap : without;
-  };
+const againstB = (model, curve) => trace(model, curve(model), model.grids.B.start, endOf(model.grids.B));
+const againstQwHat = (model, curve) => trace(model, curve(model), model.grids.qw_hat.start, endOf(model.grids.qw_hat) - 0.5);
+const lesser = (a, b) => (b.I < a.I ? b : a);
 
-  const loses = (alpha) => !(aligned.solve(alpha).I < universal.solve(alpha).I);
-  let alpha = 1e-3;
-  while (alpha < LARGEST_ALPHA && loses(alpha)) alpha *= 1.1;
-  const alphaSp = loses(alpha) ? Infinity : bisect(loses, alpha / 1.1, alpha);
-  return { branches, universal: universal.solve, specialisation, alphaSp };
+// Each theory gives its equilibrium and its universal phase at any α, its transition, and the α of its jumps.
+const THEORIES = {
+  universal(model) {
+    const universal = leastOn(model, againstB(model, universalCurve));
+    return { equilibrium: universal, universal, alphaSp: Infinity, jumps: [] };
+  },
+
+  // It also gives its other phase, and all its curves.
+  paper(model) {
+    const curves = {
+      universal: againstB(model, universalCurve),
+      unaligned: againstB(model, unalignedCurve),
+      aligned: againstQwHat(model, alignedCurve),
+    };
+    const [universal, unaligned, aligned] = Object.values(curves).map((points) => leastOn(model, points));
+    const specialisation = (alpha) => lesser(unaligned(alpha), aligned(alpha));
+    const alphaSp = firstTrue((alpha) => aligned(alpha).I < universal(alpha).I, 1e-3, LARGEST_ALPHA); // (6)
+    const equilibrium = (alpha) => (alpha < alphaSp ? universal(alpha) : specialisation(alpha));
+    return { equilibrium, universal, specialisation, curves, alphaSp, jumps: [alphaSp] };
+  },
+
+  unified(model) {
+    // One curve: the universal one, as far as the B at which the solutions with an overlap leave it.
+    const without = againstB(model, universalCurve);
+    const withOverlap = model.sizes
+      ? trace(model, manySizesCurve(model), -10, 1.5 * endOf(model.grids.qw_hat))
+      : againstQwHat(model, oneSizeCurve);
+    const before = without.filter(({ B }) => B < withOverlap[0].B);
+    const equilibrium = leastOn(model, [...before, ...withOverlap]);
+
+    const jumps = jumpsOf(equilibrium, without.at(-1).alpha / 2);
+    const halfLearnt = (alpha) => equilibrium(alpha).gap <= model.g1 / 2;
+    const largestJump = jumps.toSorted((a, b) => b.ratio - a.ratio)[0]?.alpha ?? Infinity;
+    const alphaSp = model.g1 > 0 ? firstTrue(halfLearnt, 1e-6, LARGEST_ALPHA) : largestJump;
+    return { equilibrium, universal: leastOn(model, without), alphaSp, jumps: jumps.map(({ alpha }) => alpha) };
+  },
+};
+
+// The equilibrium jumps where it passes from one piece of its curve to a later one.
+function jumpsOf(equilibrium, largest) {
+  const jumps = [];
+  let alpha = 1e-6;
+  for (;;) {
+    const { piece } = equilibrium(alpha);
+    alpha = firstTrue((later) => equilibrium(later).piece > piece, alpha, largest);
+    if (alpha === Infinity) return jumps;
+    const ratio = equilibrium(alpha * (1 - 2e-9)).V / equilibrium(alpha).V;
+    if (ratio > LEAST_JUMP) jumps.push({ alpha, ratio });
+  }
 }

@@ -11,7 +11,8 @@ function unpack(text) {
 function storedView(data, indices) {
   const panels = data.axes.reduce((frames, name) => frames[indices[name]], data.frames);
   const drawn = panels.filter(({ curves }) => curves.some(({ y }) => y.some(Number.isFinite)));
-  return { panels: drawn, notes: panels.length && !drawn.length ? [data.if_empty] : [] };
+  const notes = drawn.map(({ note }) => note).filter(Boolean);
+  return { panels: drawn, notes: panels.length && !drawn.length ? [data.if_empty] : notes };
 }
 
 // The controls' values, the pinned models, and the last message to the reader.
