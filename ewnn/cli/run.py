@@ -44,7 +44,8 @@ def run(
         return
 
     typer.echo(f"{len(runs) - len(others)} of {len(runs)} runs are stored in {out / 'results.csv'}.")
-    if warned := runs["warning"].count():
+    converged = runs[runs["converged"].ne(False)] if "converged" in runs else runs  # the rest are summed up
+    if warned := converged["warning"].count():
         typer.echo(f"{warned} of them gave a warning; see the column 'warning'.", err=True)
     if len(others):
         typer.echo(f"{len(others)} failed, and the same command tries them again:", err=True)

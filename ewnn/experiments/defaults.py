@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ewnn.experiments.learners import ESTIMATOR, LEARNERS, Table
 from ewnn.model import Model
@@ -29,7 +29,8 @@ FIRST_OPTIONS: dict[str, Table] = {
 _SET_BY_THE_RUNNER = {"seed", "workers", "progress", "checkpoint"}
 
 
-class Defaults(NamedTuple):
+@dataclass(frozen=True)
+class Defaults:
     """A value for each key of ``[model]`` and of ``[options]`` that a file may leave out."""
 
     model: Table

@@ -12,6 +12,8 @@ from ewnn._checks import ConvergenceWarning
 from ewnn._system import one_blas_thread
 from ewnn.experiments.grid import Run
 from ewnn.experiments.learners import Measurement, Table
+from ewnn.experiments.record import our_version
+from ewnn.experiments.table import format_trace
 from ewnn.model import generate
 
 Outcome = tuple[Table, str | None]  # a run's measurements, and its trace as CSV if that was asked for
@@ -87,17 +89,22 @@ def execute(run: Run, traces: bool) -> Outcome:
             seconds = time.process_time() - start
         if not np.isfinite(mmse):
             raise FloatingPointError(f"the measured mmse is {mmse}")
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return failure(error)
     row = {"status": "ok", "mmse": mmse, "estimator": estimator, **columns, "seconds": round(seconds, 2)}
     row = {key: _stored(value) for key, value in row.items()}
+    row["version"] = our_version()
     row["warning"] = "; ".join(dict.fromkeys(_line(each.message) for each in caught))
-    return row, trace.to_csv(index=False, float_format="%.5g", lineterminator="\n") if traces else None
+    return row, format_trace(trace) if traces else None
 
 
 def failure(error: BaseException) -> Outcome:
     """The outcome of a run that raised this."""
-    return {"status": "failed", "error": _line(f"{type(error).__name__}: {error}")}, None
+    return {
+        "status": "failed",
+        "error": _line(f"{type(error).__name__}: {error}"),
+        "version": our_version(),
+    }, None
 
 
 def _line(message: object) -> str:

@@ -40,32 +40,6 @@ class Learner(NamedTuple):
     columns: tuple[str, ...]  # what it measures besides the error
     floats_per_sample: Callable[[float, int], float] = lambda k, d: d  # its memory; most keep X alone
 
-    # For the live widgets, until they call the learners themselves.
-
-    @property
-    def label(self) -> str:
-        name = self.function().__name__
-        return {"GampRie": "GAMP-RIE", "metropolis": "Metropolis", "hmc": "HMC", "train": "Adam"}.get(
-            name, name
-        )
-
-    @property
-    def defaults(self) -> Table:
-        return {"chains": 1, "estimator": "auto"} if self.measure is _chains else {}
-
-    def live_options(self, model: Model, length: int) -> Table | None:
-        chain = {"sweeps": length, "init": "teacher"}
-        return {
-            "GAMP-RIE": {},
-            "Metropolis": chain if model.prior.discrete else None,
-            "HMC": None if model.prior.discrete else chain | {"warmup": length // 2},
-            "Adam": {"epochs": length},
-            "find_teacher": {"epochs": length} if model.prior.has_one_size else None,
-        }.get(self.label)  # type: ignore[return-value]
-
-    def prepare(self, model: Model, data: Data, seed: int, options: Table) -> Callable:
-        return lambda teacher: self.measure(self.function(), model, data, teacher, seed=seed, **options)
-
 
 def _gamp(GampRie: Callable, model: Model, data: Data, teacher: Network, /, **options: Any) -> Measurement:
     fit = GampRie(model, **options).fit(data.X, data.y, teacher=teacher)

@@ -1,25 +1,25 @@
 """A user's own ingredients and methods, in an experiment that is started from Python.
 
-The settings hold only ``{"own": name}``. The folder also keeps a fingerprint of each, so that another
-function under the same name is noticed.
+The settings hold only ``{"own": name}``. The folder also keeps a fingerprint of each ingredient, so that
+another function under the same name is noticed. For a method, recheck.py does that.
 """
 
 import pickle
-import sys
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ewnn._checks import shown
 from ewnn._user_function import name_of
-from ewnn.experiments.code_digest import digest, home_of
 from ewnn.experiments.learners import LEARNERS
 from ewnn.model import Activation, Channel, Prior, Readout
 from ewnn.model.builtin_channels import CHANNELS
 from ewnn.model.ingredient import Ingredient
 
-Fingerprint = list[float] | str
+Fingerprint = list[float]
 _BUILDERS: dict[str, Callable] = {
     "activation": Activation.named,
     "prior": Prior.named,
@@ -32,30 +32,40 @@ def own_name(setting: object) -> str | None:
     return setting["own"] if isinstance(setting, dict) and list(setting) == ["own"] else None
 
 
-class Travelling(dict[str, object]):
-    """Objects that reach a worker as they are now. It would otherwise import their module afresh."""
+class Parcel(Mapping[str, Any]):
+    """The objects by key. A worker unpacks them within a run, so that a fault there fails only the run."""
 
-    def __reduce__(self) -> tuple:
-        import cloudpickle
+    def __init__(self, objects: dict[str, Any]) -> None:
+        self._objects = objects
 
-        homes = {home_of(value) for key, value in self.items() if key.startswith("method ")}
-        modules = [
-            sys.modules[home]
-            for home in homes - cloudpickle.list_registry_pickle_by_value()
-            if home in sys.modules
-        ]
-        with ExitStack() as stack:
-            for module in modules:
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-            return pickle.loads, (cloudpickle.dumps(dict(self)),)
+    @cached_property
+    def _objects(self) -> dict[str, Any]:
+        return pickle.loads(self._packed)
+
+    @cached_property
+    def _packed(self) -> bytes:
+        from ewnn.experiments.packing import pack
+
+        return pack(self._objects) if self._objects else pickle.dumps({})
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_packed": self._packed}
+
+    def __getitem__(self, key: str) -> Any:
+        return self._objects[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._objects)
+
+    def __len__(self) -> int:
+        return len(self._objects)
 
 
 class Belongings:
     """The objects that an experiment was given and their fingerprints, under keys like "activation swish"."""
 
     def __init__(self) -> None:
-        self.objects = Travelling()
+        self.objects: dict[str, object] = {}
         self.fingerprints: dict[str, Fingerprint] = {}
 
     def method(self, function: Callable) -> object:
@@ -63,7 +73,7 @@ class Belongings:
         name = name_of(function)
         if name == "custom":
             raise ValueError("a method of your own needs a name: write it with def, or set its __name__")
-        return self._add("method", name, function, digest(function), taken=name.lower() in LEARNERS)
+        return self._add("method", name, function, taken=name.lower() in LEARNERS)
 
     def ingredient(self, key: str, value: object) -> object:
         """Take in an ingredient or its function, and return the setting that stands for it."""
@@ -77,28 +87,25 @@ class Belongings:
         if name.removeprefix("centred ") == "custom":
             raise ValueError(f"your own {key} needs a name, as in ewnn.{key.title()}(function, name='mine')")
         taken = name.lower() in CHANNELS if key == "channel" else _built_in(key, name) is not None
-        return self._add(key, name, ingredient, _values(ingredient), taken=taken)
+        setting = self._add(key, name, ingredient, taken=taken)
+        fingerprint = _values(ingredient)
+        if not same(self.fingerprints.setdefault(f"{key} {name}", fingerprint), fingerprint):
+            raise ValueError(f"two different values of {key} are both named {name!r}; give each its own name")
+        return setting
 
-    def _add(self, kind: str, name: str, value: object, fingerprint: Fingerprint, *, taken: bool) -> object:
+    def _add(self, kind: str, name: str, value: object, *, taken: bool) -> object:
         if taken:
             raise ValueError(
                 f"{name!r} is the name of a built-in {kind}. Ask for that one by its name, in quotes, or "
                 "give your own another name"
             )
-        key = f"{kind} {name}"
-        if not same(self.fingerprints.setdefault(key, fingerprint), fingerprint):
-            raise ValueError(
-                f"two different values of {kind} are both named {name!r}; give each its own name"
-            )
-        self.objects.setdefault(key, value)
+        self.objects.setdefault(f"{kind} {name}", value)
         return {"own": name}
 
 
 def same(a: Fingerprint, b: Fingerprint) -> bool:
-    """Whether two fingerprints agree, up to another machine's rounding."""
-    if isinstance(a, str) or isinstance(b, str):
-        return a == b
-    return len(a) == len(b) and np.allclose(a, b, rtol=1e-8, atol=1e-11)
+    """Whether two fingerprints agree, up to another machine's rounding, even that of float32."""
+    return len(a) == len(b) and np.allclose(a, b, rtol=1e-6, atol=1e-7)
 
 
 def _build(key: str, value: object) -> Ingredient:

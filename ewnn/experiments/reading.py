@@ -15,7 +15,7 @@ from ewnn._checks import choice, flag, integer, number, shown
 from ewnn.experiments.defaults import FIRST_MODEL, FIRST_MODEL_KEYS, FIRST_OPTIONS, Defaults, todays
 from ewnn.experiments.grid import Experiment, Method, Objects, build_model, combinations, pairs_of_models
 from ewnn.experiments.learners import LEARNERS, Table
-from ewnn.experiments.own import Belongings, Fingerprint, own_name
+from ewnn.experiments.own import Belongings, Fingerprint, Parcel, own_name
 from ewnn.model.ingredient import Ingredient
 
 MAX_RUNS = 1_000_000
@@ -69,10 +69,10 @@ def _checked(source: Mapping[str, object], recorded: Experiment | None) -> Exper
     own = Belongings()
     table = _plain_table(source, own)
     method = _method(table)
-    defaults = Defaults(**_plain_table(todays(method)._asdict(), own))
+    defaults = Defaults(**_plain_table(vars(todays(method)), own))
     if recorded is not None and recorded.method == method:
         defaults = defaults.overridden_by(recorded.defaults)
-    experiment = _experiment(table, defaults, own.fingerprints, own.objects)
+    experiment = _experiment(table, defaults, own.fingerprints, Parcel(own.objects))
     for case in experiment.case:
         for model, student in pairs_of_models(case):
             for settings in (model, model | student):

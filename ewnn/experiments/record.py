@@ -2,17 +2,24 @@
 
 import dataclasses
 import json
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 from ewnn._files import replace
 from ewnn.experiments.defaults import Defaults, first
 from ewnn.experiments.grid import Experiment
-from ewnn.experiments.own import same
+from ewnn.experiments.own import own_name, same
 from ewnn.experiments.reading import read_recorded
 
 # Format 2 added students and users' own objects, and format 3 the defaults. Only the last is written.
 FORMATS = (1, 2, 3)
+
+
+@cache
+def our_version() -> str:
+    """The version of ewnn in this process."""
+    return version("ewnn")
 
 
 def write(path: Path, experiment: Experiment) -> None:
@@ -20,9 +27,9 @@ def write(path: Path, experiment: Experiment) -> None:
     settings = {key: getattr(experiment, key) for key in ("method", "seed", "traces", "case")}
     record = {
         "format": FORMATS[-1],
-        "ewnn": version("ewnn"),
+        "ewnn": our_version(),
         "experiment": settings,
-        "defaults": experiment.defaults._asdict(),
+        "defaults": vars(experiment.defaults),
         "fingerprints": experiment.fingerprints,
     }
     replace(path, f"{json.dumps(record, indent=1)}\n".encode())
@@ -37,7 +44,9 @@ def read(path: Path) -> Experiment | None:
         if record["format"] in FORMATS:
             settings = dict(record["experiment"])
             defaults = first(settings["method"]) if record["format"] < 3 else Defaults(**record["defaults"])
-            return read_recorded(settings, defaults, dict(record.get("fingerprints", {})))
+            fingerprints = dict(record.get("fingerprints", {}))
+            fingerprints.pop(f"method {own_name(settings['method'])}", None)  # format 2 hashed its code
+            return read_recorded(settings, defaults, fingerprints)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged ({error!r}); restore it, or use another folder") from error
     raise ValueError(

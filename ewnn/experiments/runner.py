@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import errno
+import pickle
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ewnn._checks import flag, integer
+from ewnn._checks import ConvergenceWarning, flag, integer, shown
 from ewnn._notices import in_terminal, say
 from ewnn.experiments import record
 from ewnn.experiments.cluster import on_cluster
 from ewnn.experiments.defaults import todays
 from ewnn.experiments.execution import memory, rehearse
-from ewnn.experiments.grid import Experiment
+from ewnn.experiments.grid import Experiment, Run
 from ewnn.experiments.own import own_name
 from ewnn.experiments.reading import read_experiment
+from ewnn.experiments.recheck import check_method
 from ewnn.experiments.store import RECORD, Store, open_store
-from ewnn.experiments.workers import on_this_machine
+from ewnn.experiments.workers import Outcomes, on_this_machine
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +37,7 @@ def run_experiment(
     scheduler: str | Client | None = None,
     progress: bool | None = None,
     dry_run: bool = False,
+    recheck: bool = True,
 ) -> pd.DataFrame:
     """Run a grid of simulations, storing each run as it ends and repeating none that is already stored.
 
@@ -51,51 +55,98 @@ def run_experiment(
     progress : bool, optional
         Show progress and the time left. By default, only on a terminal.
     dry_run : bool
-        Compute and write nothing. Return each run's parameters, its ``status`` ("ok" if it is stored, else
+        Store nothing. Return each run's parameters, its ``status`` ("ok" if it is stored, else
         "pending") and an estimate of its ``memory`` in bytes. Options that a run would refuse are refused.
+    recheck : bool
+        With a method of your own, first compute a few stored runs again, and refuse it if they differ.
 
     Returns
     -------
     pandas.DataFrame
         A row a run, as from :func:`load_results`. A run that failed has the ``status`` "failed" and an
-        ``error``; a warning says so, and the next call tries it again.
+        ``error``; a warning says so, and the next call tries it again. A `ConvergenceWarning` sums up the
+        runs that did not converge.
     """
-    from tqdm import tqdm
-
     jobs = integer("jobs", jobs, low=1)
     progress = in_terminal() if progress is None else flag("progress", progress)
+    recheck = flag("recheck", recheck)
     grid = read_experiment(experiment, record.read(Path(out).expanduser() / RECORD))
     _say_which_defaults_are_old(grid, out)
+    pickle.dumps(grid.objects)  # what cannot be sent to a worker is refused before anything is written
     if flag("dry_run", dry_run):
         return _plan(grid, Store(out))
 
-    with open_store(out, grid) as store:
-        runs = [run for name, run in grid.runs.items() if not store.finished(name, traces=grid.traces)]
+    def compute(runs: list[Run]) -> Outcomes:
         if scheduler is None or not runs:
-            outcomes = on_this_machine(runs, grid.traces, jobs)
-        else:
-            outcomes = on_cluster(runs, grid.traces, scheduler)
-        bar = tqdm(
-            total=len(grid.runs),
-            initial=len(grid.runs) - len(runs),
-            unit="run",
-            smoothing=0,  # runs differ in cost, and only the mean over whole instances foretells the rest
-            mininterval=0.1 if in_terminal() else 30,
-            miniters=1,
-            disable=not progress,
-        )
-        with bar, closing(outcomes):
-            for run, (row, trace) in outcomes:
-                if row["status"] == "ok" or not store.finished(run.name):
-                    store.add(run.name, row, trace)
-                bar.update()
+            return on_this_machine(runs, grid.traces, jobs)
+        return on_cluster(runs, grid.traces, scheduler)
+
+    try:
+        with open_store(out) as store:
+            store.widest(grid)  # refuses a different experiment before any work
+            if recheck:
+                check_method(store, grid, compute)
+            store.adopt(grid)
+            _complete(store, grid, compute, progress)
+    except OSError as error:
+        if error.errno != errno.EMFILE:
+            raise
+        raise ValueError(
+            f"too many open files for --jobs {jobs} (jobs={jobs} in Python): choose fewer, or raise the "
+            "limit with ulimit -n. Finished runs are kept"
+        ) from error
 
     results = store.frame(grid)
+    _warn_of_failures(results, grid)
+    _warn_of_unconverged(results)
+    return results
+
+
+def _complete(
+    store: Store, grid: Experiment, compute: Callable[[list[Run]], Outcomes], progress: bool
+) -> None:
+    """Compute the runs that the folder lacks."""
+    from tqdm import tqdm
+
+    runs = [run for name, run in grid.runs.items() if not store.finished(name, traces=grid.traces)]
+    bar = tqdm(
+        total=len(grid.runs),
+        initial=len(grid.runs) - len(runs),
+        unit="run",
+        smoothing=0,  # runs differ in cost, and only the mean over whole instances foretells the rest
+        mininterval=0.1 if in_terminal() else 30,
+        miniters=1,
+        disable=not progress,
+    )
+    with bar, closing(compute(runs)) as outcomes:
+        for run, (row, trace) in outcomes:
+            if row["status"] == "ok" or not store.finished(run.name):
+                store.add(run.name, row, trace)
+            bar.update()
+
+
+def _warn_of_failures(results: pd.DataFrame, grid: Experiment) -> None:
     if len(failed := results[results["status"] == "failed"]):
         name, error = failed.iloc[0][["run", "error"]]
         summary = f"{len(failed)} of {len(results)} runs failed. The first was {grid.runs[name]}: {error}"
-        warnings.warn(summary, stacklevel=2)
-    return results
+        warnings.warn(summary, stacklevel=3)
+
+
+def _warn_of_unconverged(results: pd.DataFrame) -> None:
+    """One summary, in place of each run's own warning."""
+    if "converged" not in results or (unconverged := results[results["converged"].eq(False)]).empty:
+        return
+    alphas = shown(sorted(set(unconverged["alpha"].tolist())))
+    summary = (
+        f"{len(unconverged)} of {len(results)} runs did not converge, at alpha = {alphas}. The columns "
+        "'converged' and 'warning' say which and why; look at them before you average"
+    )
+    if count := unconverged["estimator"].isin(["gibbs", "nishimori"]).sum():
+        summary += (
+            f". {count} of them have an estimator that needs equilibrium, so their mmse is not the error of "
+            "any predictor; estimator = 'exact' gives that"
+        )
+    warnings.warn(summary, ConvergenceWarning, stacklevel=3)
 
 
 def _say_which_defaults_are_old(grid: Experiment, out: str | PathLike) -> None:

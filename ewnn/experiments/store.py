@@ -8,17 +8,17 @@ from __future__ import annotations
 
 import errno
 import json
+import os
 import tempfile
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from importlib.metadata import version
+from contextlib import AbstractContextManager, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ewnn._files import append, remove_drafts, replace
+from ewnn._files import append, remove_drafts, replace, share_like
 from ewnn.experiments import record, table
 from ewnn.experiments.grid import Experiment
 from ewnn.experiments.learners import Table
@@ -37,7 +37,7 @@ class Store:
     """What a folder holds: its recorded experiment, if it has one, and a row of measurements for each run."""
 
     def __init__(self, folder: str | PathLike) -> None:
-        self.folder = Path(folder)
+        self.folder = Path(folder).expanduser()
         self.results = self.folder / RESULTS
         self.rows: dict[str, Table] = {}
         self.notes = table.Notes()
@@ -78,7 +78,11 @@ class Store:
 
     def adopt(self, experiment: Experiment) -> None:
         """Make the folder this experiment's. Only failed runs can be left out by that."""
-        experiment = self.widest(experiment)
+        traces, experiment = experiment.traces, self.widest(experiment)
+        if traces:
+            _writable_folder(self.folder / TRACES, like=self.folder)
+        if self.recorded is not None and (self.folder / JOURNAL).exists():
+            self.fold()  # we may be unable to add to a journal that another user began
         if dropped := self.rows.keys() - experiment.runs.keys():
             self.rows = {name: row for name, row in self.rows.items() if name not in dropped}
             if obstacle := self.fold():  # the table must never hold a run that the record lacks
@@ -91,9 +95,7 @@ class Store:
     def add(self, name: str, row: Table, trace: str | None) -> None:
         """Store a run's outcome."""
         if trace is not None:
-            self.trace_path(name).parent.mkdir(exist_ok=True)
             replace(self.trace_path(name), trace.encode())
-        row = row | {"version": version("ewnn")}
         # Each entry opens a line, so that one which was cut short cannot spoil the next.
         append(self.folder / JOURNAL, f"\n{json.dumps({name: row})}".encode())
         self.rows[name] = row
@@ -107,7 +109,7 @@ class Store:
         if self.results.exists():
             try:  # someone may have typed into it since it was read
                 _, self.notes = table.parse(self.results, self.recorded)
-            except (ValueError, PermissionError) as error:
+            except ValueError as error:
                 return str(error)
         return self._write_table()
 
@@ -135,39 +137,53 @@ class Store:
 
 
 @contextmanager
-def open_store(out: str | PathLike, experiment: Experiment) -> Iterator[Store]:
-    """The folder, for this process alone to write. The system frees the lock when its holder dies."""
-    from filelock import FileLock, Timeout
-
-    folder = _writable_folder(Path(out))
-    try:
-        lock = FileLock(folder / LOCK).acquire(blocking=False)
-    except Timeout:
-        raise ValueError(
-            f"another command is writing to {folder}; wait for it, or use another folder. If none is "
-            f"running, on this machine or another, remove {folder / LOCK}"
-        ) from None
-    with lock:
+def open_store(out: str | PathLike) -> Iterator[Store]:
+    """The folder, for this process alone to write."""
+    folder = _writable_folder(Path(out).expanduser())
+    with _lock(folder):
         store = Store(folder)
-        store.adopt(experiment)
         remove_drafts(folder)
         remove_drafts(folder / TRACES)
         try:
             yield store
         finally:
-            if obstacle := store.fold():
+            if (folder / JOURNAL).exists() and store.recorded is not None and (obstacle := store.fold()):
                 kept = f"New runs are kept in {JOURNAL} beside it, and the next command puts them in"
                 warnings.warn(f"{obstacle}. {kept}", stacklevel=4)
 
 
-def _writable_folder(folder: Path) -> Path:
+def _lock(folder: Path) -> AbstractContextManager:
+    """Take the folder's lock, which the system frees when its holder dies."""
+    from filelock import FileLock, Timeout
+
+    path = folder / LOCK
+    try:
+        if os.name == "posix" and path.exists() and not os.access(path, os.W_OK, effective_ids=True):
+            import fcntl
+
+            file = path.open("rb")  # another user made it, and reading it is enough to lock it
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return file
+        return FileLock(path, mode=folder.stat().st_mode & 0o666).acquire(blocking=False)
+    except (Timeout, BlockingIOError, PermissionError):
+        raise ValueError(
+            f"another command is writing to {folder}; wait for it, or use another folder. If none is "
+            f"running, on this machine or another, remove {path}"
+        ) from None
+
+
+def _writable_folder(folder: Path, like: Path | None = None) -> Path:
+    """Make sure of a folder. A new one is open to the same people as `like`."""
     if folder.is_file():
         raise ValueError(f"out must be a folder, and {folder} is a file")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        if not folder.exists():
+            folder.resolve().mkdir(parents=True, exist_ok=True)
+            if like is not None:
+                share_like(like, folder)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        if error.errno == errno.ENOSPC:
+        if error.errno in (errno.ENOSPC, errno.EMFILE):
             raise
         raise Unwritable(f"cannot write to the folder {folder}: {error.strerror}") from error
     return folder
@@ -216,7 +232,7 @@ def load_traces(folder: str | PathLike) -> pd.DataFrame:
     store, experiment = _existing(folder)
     renamed = {column: f"trace_{column}" for column in experiment.parameter_columns}
     traces = [
-        pd.read_csv(store.trace_path(name)).rename(columns=renamed).assign(**experiment.parameters(run))
+        table.read_trace(store.trace_path(name)).rename(columns=renamed).assign(**experiment.parameters(run))
         for name, run in experiment.runs.items()
         if store.finished(name, traces=True)
     ]

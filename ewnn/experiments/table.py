@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 from ewnn._checks import number, shown
 from ewnn.experiments.grid import LEADING, TRAILING, Experiment
 from ewnn.experiments.learners import Table
+from ewnn.experiments.own import own_name
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _TEXT = ["run", "warning", "error", "version"]
+_FORMULA = r"[\t\n]|\s*[-=+@]"  # how text begins that a spreadsheet may take for a formula
 _RUN_NAME = "r[0-9a-f]{16}"
 
 
@@ -52,7 +54,27 @@ def _cell(value: object) -> object:
     """A value as it is written. The apostrophe keeps a spreadsheet from taking text for a formula."""
     if value != value:  # NaN is written as an empty cell, as spreadsheets and pandas expect
         return ""
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@")) else value
+    if not isinstance(value, str):
+        return value
+    text = value.replace("\r", "\n")  # the writer would not quote it, and it would end the row
+    return f"'{text}" if re.match(_FORMULA, text) else text
+
+
+def format_trace(trace: "pd.DataFrame") -> str:
+    """A run's trace. That of a user's method may hold text."""
+    text = trace.select_dtypes(exclude=["number", "bool"]).columns
+    guarded = trace.copy()
+    guarded[text] = trace[text].map(_cell)
+    return guarded.rename(columns=_cell).to_csv(index=False, float_format="%.5g", lineterminator="\n")
+
+
+def read_trace(path: Path) -> "pd.DataFrame":
+    """The same trace again, without the apostrophes."""
+    import pandas as pd
+
+    guard = f"^'(?={_FORMULA})"
+    trace = pd.read_csv(path, encoding="utf-8-sig").replace(guard, "", regex=True)
+    return trace.rename(columns=lambda heading: re.sub(guard, "", heading))
 
 
 def to_frame(rows: dict[str, Table], notes: Notes, experiment: Experiment) -> "pd.DataFrame":
@@ -60,7 +82,7 @@ def to_frame(rows: dict[str, Table], notes: Notes, experiment: Experiment) -> "p
     import pandas as pd
 
     frame = pd.read_csv(io.StringIO(format_rows(rows, notes, experiment)), dtype=dict.fromkeys(_TEXT, str))
-    if experiment.fingerprints:  # a user's names and options are text, even if they read "None" or "007"
+    if own_name(experiment.method) or experiment.fingerprints:  # their text is text, even "None" or "007"
         given = pd.DataFrame(experiment.parameters(experiment.runs[name]) for name in frame["run"])
         text = given.select_dtypes(exclude=["number", "bool"]).dropna(axis="columns", how="all")
         frame[text.columns] = text
@@ -81,6 +103,8 @@ def parse(path: Path, experiment: Experiment) -> tuple[dict[str, Table], Notes]:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f'{path} is not UTF-8 text; save it again as "CSV UTF-8"') from error
+    except PermissionError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from error
     lines = _lines(path, text)
     _, header = next(lines, (1, []))
     ours = _our_columns(path, header, experiment)
@@ -109,9 +133,10 @@ def parse(path: Path, experiment: Experiment) -> tuple[dict[str, Table], Notes]:
 
 def _lines(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not blank, with the number of the line on which it begins."""
-    first_line = text.partition("\n")[0]
-    delimiter = max(",;\t", key=first_line.count)
-    padded = first_line.count(f"{delimiter} ") > first_line.count(delimiter) / 2
+    # csv.Sniffer is no help: one comma in a heading of the user's leads it astray.
+    header = text.lstrip().partition("\n")[0]
+    delimiter = max(",;\t", key=header.count)
+    padded = header.count(f"{delimiter} ") > header.count(delimiter) / 2
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=padded, strict=True)
     line = 1
     try:
@@ -129,12 +154,17 @@ def _lines(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
 
 def _our_columns(path: Path, header: list[str], experiment: Experiment) -> dict[str, int]:
     """Where each of ewnn's own columns is."""
+    known = (*experiment.parameter_columns, *LEADING, *experiment.learner.columns, *TRAILING)
     headings = [heading.strip() for heading in header]
+    # Letter case does not matter, unless ours is there as we spell it: the other is then the user's own.
+    absent = {key.lower(): key for key in known if key not in headings}
+    headings = [
+        each if each in known else absent.get(each.lower().removeprefix("'"), each) for each in headings
+    ]
     if missing := [key for key in ("run", *LEADING, *TRAILING) if key not in headings]:
         raise ValueError(
             f"{path} has no column {missing[0]!r} in its first line, which must be ewnn's header"
         )
-    known = (*experiment.parameter_columns, *LEADING, *experiment.learner.columns, *TRAILING)
     if repeated := [key for key in known if headings.count(key) > 1]:
         raise ValueError(f"{path} has two columns headed {repeated[0]!r}; give your own another heading")
     return {key: headings.index(key) for key in known if key in headings}

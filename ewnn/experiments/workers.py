@@ -2,13 +2,17 @@
 
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ewnn.experiments.execution import Outcome, execute, failure
 from ewnn.experiments.grid import Run
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 Outcomes = Generator[tuple[Run, Outcome], None, None]
 ATTEMPTS = 2  # a run that kills two workers is itself to blame
@@ -17,8 +21,11 @@ ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "
 
 def on_this_machine(runs: Iterable[Run], traces: bool, jobs: int) -> Outcomes:
     """Yield each run's outcome as it ends. Each worker is a pool of its own, so its death costs one run."""
+    from multiprocessing import Pipe
+
     from joblib.externals.loky import ProcessPoolExecutor
 
+    lifeline, our_end = Pipe(duplex=False)  # the system closes our end however we die
     waiting = deque((run, 1) for run in runs)
     idle: list[ProcessPoolExecutor] = []
     busy: dict[Future, tuple[ProcessPoolExecutor, Run, int]] = {}
@@ -27,7 +34,7 @@ def on_this_machine(runs: Iterable[Run], traces: bool, jobs: int) -> Outcomes:
             while waiting and len(busy) < jobs:
                 if not idle:
                     idle.append(
-                        ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=ONE_THREAD)
+                        ProcessPoolExecutor(1, initializer=_follow, initargs=(lifeline,), env=ONE_THREAD)
                     )
                 pool = idle.pop()
                 try:
@@ -37,30 +44,35 @@ def on_this_machine(runs: Iterable[Run], traces: bool, jobs: int) -> Outcomes:
                 busy[future] = (pool, *waiting.popleft())
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
                 pool, run, attempt = busy.pop(future)
-                error = future.exception()
-                if not isinstance(error, BrokenExecutor):
+                if not isinstance(future.exception(), BrokenExecutor):
                     idle.append(pool)
-                    # An error here is from sending a user's own object to the worker.
-                    yield run, failure(error.__cause__ or error) if error else future.result()
+                    yield run, future.result()
                 elif attempt < ATTEMPTS:
                     waiting.appendleft((run, attempt + 1))
                 else:
-                    yield run, failure(RuntimeError("its worker died twice, perhaps for lack of memory"))
+                    yield (
+                        run,
+                        failure(
+                            RuntimeError(
+                                "its worker died twice: it crashed, or was killed as when memory runs out"
+                            )
+                        ),
+                    )
     finally:
         for pool, _, _ in busy.values():
             pool.shutdown(kill_workers=True)
         for pool in idle:
             pool.shutdown()
+        lifeline.close()
+        our_end.close()
 
 
-def _follow(parent: int) -> None:
+def _follow(lifeline: "Connection") -> None:
     """End this worker when its parent is gone, which after ``kill -9`` nobody else would do."""
-    import psutil
 
-    def watch(process: psutil.Process) -> None:
-        while process.is_running() and os.getppid() == born_to:
-            time.sleep(1)
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()  # nothing is ever sent
         os._exit(1)
 
-    born_to = os.getppid()
-    threading.Thread(target=watch, args=(psutil.Process(parent),), daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,7 +1,10 @@
 """Experiments with a user's own ingredients and methods."""
 
 import importlib
+import pickle
 import shutil
+import sys
+import threading
 from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,7 +14,8 @@ import pandas as pd
 import pytest
 
 import ewnn
-from ewnn.experiments.code_digest import digest
+from ewnn.experiments.execution import execute
+from ewnn.experiments.reading import read_experiment
 
 MODEL = {"activation": "he23", "gamma": 0.5, "delta": 1.25}
 GRID = {"method": "gamp", "seed": 1, "d": 10, "alpha": 1, "model": MODEL}
@@ -93,66 +97,157 @@ def test_a_method_gets_its_options_as_given_and_cannot_move_the_teacher(tmp_path
 def test_a_changed_function_under_an_old_name_is_refused(tmp_path, computed, grid, first, second):
     ewnn.run_experiment(grid(first), tmp_path)
     grown = ewnn.run_experiment(grid(first) | {"instances": 2}, tmp_path)
-    assert len(computed) == 2 and set(grown["status"]) == {"ok"}
+    assert len(set(computed)) == 2 and set(grown["status"]) == {"ok"}
     with pytest.raises(ValueError, match="has changed since the runs"):
         ewnn.run_experiment(grid(second) | {"instances": 3}, tmp_path)
     assert ewnn.load_results(tmp_path).equals(grown)
 
 
 SCRIPT = """
+import numpy as np
+from scipy import stats
 import ewnn
 SETTINGS = {"scale": 0.5}
-def helper(v):
-    return [SETTINGS["scale"] * each for each in v]  # halved
-def mine(model, data, *, seed, unused=1):
-    return ewnn.Network(data.teacher.W, helper(data.teacher.v), model.activation)
+NOISE = stats.norm(0, 0.01)
+squash = np.vectorize(lambda w: 0.9 * w)
+def mine(model, data, *, seed, mode="plain", unused=1):
+    W = squash(data.teacher.W) + NOISE.rvs(data.teacher.W.shape, random_state=seed % 2**32)  # blurred
+    v = SETTINGS["scale"] * data.teacher.v
+    if mode == "fancy":
+        v = v * 1.2
+    if data.d > 10:
+        v = v * 1.3
+    return ewnn.Network(W, v, model.activation)
 """
+
+
+def run_script(script, folder, **arguments):
+    exec(script, names := {"__name__": "script"})
+    grid = {"method": names["mine"], "d": [10, 12], "instances": 3, "options": {"mode": ["plain", "fancy"]}}
+    return ewnn.run_experiment(GRID | grid, folder, **arguments)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "matters"),
-    [("# halved", "\n\n", False), ("0.5", "0.6", True), ("* each", "+ each", True), ("=1", "=2", True)],
+    [
+        ("# blurred", "\n\n", False),
+        ("unused=1", "unused=2", False),
+        ("0.9 * w", "w - w / 10", False),  # another way to round
+        ("0.5", "0.5000001", False),
+        ("0.5", "0.501", True),
+        ("0.01", "0.02", True),
+        ("0.9 * w", "0.8 * w", True),
+        ("1.2", "1.1", True),  # one option alone
+        ("1.3", "1.1", True),  # one size alone
+    ],
 )
-def test_an_edit_to_what_a_method_uses_is_noticed(tmp_path, computed, old, new, matters):
-    def run(script):
-        exec(script, names := {"__name__": "script"})
-        return ewnn.run_experiment(GRID | {"method": names["mine"]}, tmp_path)
-
-    run(SCRIPT)
+def test_a_method_is_refused_exactly_if_its_results_change(tmp_path, computed, old, new, matters):
+    before = run_script(SCRIPT, tmp_path)
+    computed.clear()
     with pytest.raises(ValueError, match="your method mine has changed") if matters else nullcontext():
-        run(SCRIPT.replace(old, new))
+        run_script(SCRIPT.replace(old, new), tmp_path)
+    assert len(set(computed)) <= 4  # one instance at each point
+    assert ewnn.load_results(tmp_path).equals(before)
+
+
+def test_a_slow_method_is_tried_once_for_each_option(tmp_path, computed):
+    results = run_script(SCRIPT, tmp_path)
+    results.assign(seconds=60 * results["d"]).to_csv(tmp_path / "results.csv", index=False)
+    computed.clear()
+    run_script(SCRIPT, tmp_path)
+    tried = results.set_index("run").loc[computed]
+    assert list(zip(tried["d"], tried["mode"], strict=True)) == [(10, "plain"), (10, "fancy")]
+
+
+def test_digits_that_a_spreadsheet_dropped_are_no_change(tmp_path, computed):
+    results = run_script(SCRIPT, tmp_path)
+    results.to_csv(tmp_path / "results.csv", index=False, float_format="%.2E")
+    np.testing.assert_allclose(run_script(SCRIPT, tmp_path)["mmse"], results["mmse"], rtol=5e-3)
+
+
+def test_a_method_that_now_fails_is_refused(tmp_path, computed):
+    run_script(SCRIPT, tmp_path)
+    with pytest.raises(ValueError, match="now fails: NameError"):
+        run_script(SCRIPT.replace("NOISE =", "BLUR ="), tmp_path)
+
+
+def test_a_method_that_ignores_its_seed_is_told_from_one_that_has_changed(tmp_path, computed):
+    careless = SCRIPT.replace("seed % 2**32", "next(draws)") + "draws = iter(range(FIRST, 1000))"
+    before = run_script(careless.replace("FIRST", "0"), tmp_path)
+    careless = careless.replace("FIRST", "100")
+    with pytest.raises(ValueError, match="another result each time.*recheck=False"):
+        run_script(careless, tmp_path)
+    assert run_script(careless, tmp_path, recheck=False).equals(before)
+
+
+def test_an_ingredient_that_rounds_otherwise_is_the_same(tmp_path, computed):
+    def grid(dtype):
+        return with_model(activation=ewnn.Activation(lambda z: np.sin(z) * float(dtype(0.7)), name="wave"))
+
+    ewnn.run_experiment(grid(np.float64), tmp_path)
+    ewnn.run_experiment(grid(np.float32), tmp_path)
     assert len(computed) == 1
 
 
-@pytest.mark.parametrize(
-    "helper",
-    [
-        "@functools.cache\ndef h(): return 0.5",
-        "@numba.njit\ndef h(): return 0.5",
-        "class A:\n  @classmethod\n  def f(cls): return 0.5\nclass h(A): pass",
-        "class A:\n  @property\n  def f(self): return 0.5\nh = A()",
-        "class h:\n  _rate = 0.5",
-        "@dataclasses.dataclass(slots=True)\nclass A:\n  rate: float\nh = A(0.5)",
-        "h = ewnn.Network([[0.5]], [1], 'relu')",
-        "h = ewnn.Activation(lambda z: z**3 * 0.5)",
-        "h = pd.Series([0] * 99 + [0.5] + [0] * 99)",
-    ],
-)
-def test_a_helper_of_any_kind_is_watched(helper):
-    def of(text):
-        names = {"__name__": __name__}
-        exec(f"import dataclasses, functools, numba, ewnn, pandas as pd\n{text}\ndef f(): return h", names)
-        return digest(names["f"])
-
-    assert of(helper) == of(helper) != of(helper.replace("0.5", "0.6"))
+INNER_CLASS = """
+import my_helpers
+SCALE = 0.5
+def mine(model, data, *, seed):
+    class Student:
+        scale = SCALE
+        def predict_latent(self, X):
+            return self.scale * my_helpers.scaled(data.teacher(X))
+    return Student()
+"""
 
 
-def test_a_worker_runs_the_method_as_it_is_in_memory(tmp_path, monkeypatch):
-    (tmp_path / "my_methods.py").write_text(SCRIPT, encoding="utf-8")
+@pytest.fixture
+def write_module(tmp_path, monkeypatch):
+    def write(name, text):
+        (tmp_path / f"{name}.py").write_text(text, encoding="utf-8")
+        importlib.invalidate_caches()
+        monkeypatch.delitem(sys.modules, name, raising=False)
+        return importlib.import_module(name)
+
     monkeypatch.syspath_prepend(tmp_path)
-    module = importlib.import_module("my_methods")
-    module.SETTINGS["scale"] = 1.0
-    assert list(ewnn.run_experiment(GRID | {"method": module.mine}, tmp_path / "out")["mmse"]) == [0]
+    return write
+
+
+def test_a_worker_runs_the_method_as_it_is_in_memory(tmp_path, write_module):
+    helpers = write_module("my_helpers", "FACTOR = 3\ndef scaled(x): return FACTOR * x")
+    methods = write_module("my_methods", INNER_CLASS)
+    helpers.FACTOR, methods.SCALE = 4, 0.25
+    assert list(ewnn.run_experiment(GRID | {"method": methods.mine}, tmp_path / "out")["mmse"]) == [0]
+
+
+def test_a_helper_that_cannot_travel_is_imported(tmp_path, write_module):
+    write_module("my_helpers", "import threading\nLOCK = threading.Lock()\ndef scaled(x): return 2 * x")
+    (run,) = read_experiment(GRID | {"method": write_module("my_methods", INNER_CLASS).mine}).runs.values()
+    assert execute(pickle.loads(pickle.dumps(run)), False)[0]["mmse"] == 0
+
+
+def test_what_cannot_be_sent_is_refused(tmp_path):
+    lock = threading.Lock()
+
+    def mine(model, data, *, seed):
+        with lock:
+            return data.teacher
+
+    with pytest.raises(ValueError, match="method mine cannot be sent to a worker.*lock"):
+        ewnn.run_experiment(GRID | {"method": mine}, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_what_a_worker_cannot_unpack_fails_the_run_with_its_cause(tmp_path):
+    class Fragile:
+        def __reduce__(self):
+            return importlib.import_module, ("only_on_the_client",)
+
+    def mine(model, data, *, seed, part=Fragile()):  # noqa: B008
+        return data.teacher
+
+    with pytest.warns(UserWarning, match="No module named 'only_on_the_client'"):
+        ewnn.run_experiment(GRID | {"method": mine}, tmp_path)
 
 
 def test_options_and_a_history_come_back_as_they_were(tmp_path, computed):
@@ -212,3 +307,14 @@ def test_the_second_format_still_opens_and_resumes(tmp_path, computed):
     results = ewnn.run_experiment(grid | {"student": {"gamma": [0.5, 1]}}, folder)
     assert computed == []
     pd.testing.assert_frame_equal(results, pd.read_csv(SAMPLE / "results.csv"), check_dtype=False)
+
+
+def test_a_folder_with_a_hash_of_its_method_is_checked_by_its_results(tmp_path, computed):
+    folder = shutil.copytree(SAMPLE.with_name("format2_method"), tmp_path / "old")
+    stored = pd.read_csv(folder / "results.csv")
+    grid = GRID | {"instances": 2, "options": {"Mode": "Fancy"}}
+    with pytest.raises(ValueError, match="your method shrunk has changed"):
+        ewnn.run_experiment(grid | {"method": shrinking(0.6)}, folder)
+    grown = ewnn.run_experiment(grid | {"method": shrinking(0.5)}, folder)
+    pd.testing.assert_frame_equal(grown[:1], stored, check_dtype=False)
+    assert list(grown["status"]) == ["ok", "ok"]

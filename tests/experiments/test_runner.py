@@ -64,10 +64,14 @@ def test_a_failed_run_is_recorded_tried_again_and_can_be_dropped(tmp_path, compu
     assert list(ewnn.load_results(tmp_path)["d"]) == [12]
 
 
-def test_a_fit_that_does_not_converge_says_so(tmp_path, computed):
-    (row,) = ewnn.run_experiment(GRID | {"options": {"max_iter": 2}}, tmp_path).itertuples()
-    assert not row.converged
-    assert "converge" in row.warning
+def test_the_runs_that_do_not_converge_are_summed_up_once(tmp_path, computed):
+    grid = GRID | {"instances": 2, "options": {"max_iter": [2, 500]}}
+    for _ in ("computed", "stored"):
+        with pytest.warns(ewnn.ConvergenceWarning, match="2 of 4 runs did not converge") as caught:
+            results = ewnn.run_experiment(grid, tmp_path)
+        assert len(caught) == 1
+    assert list(results["converged"]) == [False, True, False, True]
+    assert "converge" in results["warning"][0]
 
 
 def test_a_dry_run_writes_nothing(tmp_path, computed):
@@ -84,12 +88,34 @@ def test_a_dry_run_writes_nothing(tmp_path, computed):
         ("gamp", {"max_iter": [10, -5]}, "max_iter must be"),
         ("metropolis", {"sweeps": 1e12}, "fewer sweeps"),
         ("metropolis", {"estimator": "chains"}, "needs chains"),
+        ("metropolis", {"sweeps": 10**6, "swaps": 2}, "swaps must be"),
+        ("metropolis", {"chains": "two"}, "chains must be"),
         ("hmc", {}, "gaussian prior"),
+        ("train", {"epochs": 10**6, "learning_rate": -1}, "learning_rate must be"),
+        ("train", {"epochs": 1e12}, "epochs must be"),
+        ("find_teacher", {"without": "everything"}, "unknown step"),
     ],
 )
 def test_a_dry_run_refuses_what_the_run_would(tmp_path, method, options, cause):
     with pytest.raises(ValueError, match=cause):
         ewnn.run_experiment(GRID | {"method": method, "d": 500, "options": options}, tmp_path, dry_run=True)
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("gamp", {"max_iter": 10**9, "tol": 0}),
+        ("metropolis", {"sweeps": 10**7}),
+        ("hmc", {"sweeps": 10**7, "warmup": 5 * 10**6, "steps": 10**6}),
+        ("train", {"epochs": 10**7}),
+        ("find_teacher", {"epochs": 10**7}),
+        ("kernel", {}),
+    ],
+)
+def test_a_dry_run_of_a_run_that_would_take_years_ends(tmp_path, method, options):
+    model = MODEL | {"prior": "gaussian" if method == "hmc" else "rademacher"}
+    grid = GRID | {"method": method, "d": 500, "model": model, "options": options}
+    assert list(ewnn.run_experiment(grid, tmp_path, dry_run=True)["status"]) == ["pending"]
 
 
 def test_a_dry_run_refuses_a_run_without_samples(tmp_path):

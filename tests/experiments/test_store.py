@@ -2,12 +2,19 @@
 
 import csv
 import json
+import os
 import shutil
+import subprocess
+import sys
+import tempfile
 import tomllib
+from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
+from types import SimpleNamespace
 
 import filelock
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -100,8 +107,9 @@ def test_a_journal_entry_that_was_cut_short_is_computed_again(folder, grid, comp
         lambda text: text.replace(",", "\t").rstrip("\n"),
         lambda text: text.replace("\n", ",,\n") + ",,,,\n\n",
         lambda text: "\n".join(sorted(text.splitlines(), reverse=True)),
+        lambda text: text.partition("\n")[0].title() + text[text.index("\n") :],
     ],
-    ids=["Windows", "decimal commas", "tabs", "empty cells", "sorted"],
+    ids=["Windows", "decimal commas", "tabs", "empty cells", "sorted", "capitals"],
 )
 def test_a_table_that_a_spreadsheet_saved_gives_the_same_results(folder, grid, computed, resave):
     before = ewnn.load_results(folder)
@@ -124,7 +132,7 @@ def add_columns(folder, headings, cells, encoding="utf-8"):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_users_columns_come_back_as_typed(folder, grid, computed, encoding):
-    headings = ["id", "size", "", "note", "note", "sum", "mark", "flag", "rank"]
+    headings = ["id", "size", "", "note", "note", "sum", "Status", "flag", "rank"]
     cells = ["007", "1,234", "no heading", ' two\nlines, "±" ', "NA", "=A1+1", "1.50", "TRUE", "3"]
     add_columns(folder, headings, cells, encoding)
     results = ewnn.run_experiment(grid | {"instances": 21}, folder)
@@ -211,10 +219,70 @@ def test_a_damaged_table_is_named_and_left_alone(folder, grid, damage, message):
     assert contents(folder) == before
 
 
-def test_text_is_not_written_as_a_formula(tmp_path, grid, computed):
-    with pytest.warns(UserWarning, match="runs failed"):
-        ewnn.run_experiment(
-            grid | {"method": "metropolis", "instances": 1, "options": {"init": "=1+1"}}, tmp_path
-        )
-    with (tmp_path / "results.csv").open(encoding="utf-8") as file:
-        assert {row["init"] for row in csv.DictReader(file)} == {"'=1+1"}
+@pytest.mark.parametrize("text", ["=1+1", "\t=2", " @x", "\r-2", "a\r=2"])
+def test_text_is_not_written_as_a_formula(tmp_path, grid, computed, text):
+    def mine(model, data, *, seed, mode):
+        return SimpleNamespace(predict_latent=data.teacher, history={"=phase": ["=3", "plain"]})
+
+    changes = {"method": mine, "instances": 1, "alpha": 1, "traces": True, "options": {"mode": text}}
+    assert list(ewnn.run_experiment(grid | changes, tmp_path)["mode"]) == [text]
+    assert list(ewnn.load_results(tmp_path)["mode"]) == [text]
+    assert list(ewnn.load_traces(tmp_path)["=phase"]) == ["=3", "plain"]
+    for path in tmp_path.rglob("*.csv"):
+        with path.open(encoding="utf-8", newline="") as file:
+            cells = [cell for row in csv.reader(file) for cell in row]
+        assert [cell for cell in cells if cell.lstrip().startswith(("=", "@", "-", "+"))] == []
+
+
+posix = pytest.mark.skipif(os.name != "posix", reason="uses POSIX modes and links")
+
+
+@posix
+def test_the_table_keeps_its_mode_and_may_be_a_link(folder, grid, computed, tmp_path, monkeypatch):
+    table = (folder / "results.csv").rename(tmp_path / "elsewhere.csv")
+    table.chmod(0o600)
+    (folder / "results.csv").symlink_to(table)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    ewnn.run_experiment(grid | {"instances": 21}, "~/copy")
+    assert (len(pd.read_csv(table)), table.stat().st_mode & 0o777) == (42, 0o600)
+    assert len(ewnn.load_results("~/copy")) == 42
+
+
+@contextmanager
+def as_another_user(folder):
+    """Nobody may write to the files that are there. Since root always may, it takes another identity."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            path.chmod(0o444)
+    own = os.geteuid()
+    os.seteuid(own or 65534)
+    try:
+        yield
+    finally:
+        os.seteuid(own)
+
+
+@posix
+def test_a_second_user_carries_on_in_a_shared_folder(grid, computed):
+    grid |= {"instances": 1, "traces": True}
+    with tempfile.TemporaryDirectory() as name:
+        (folder := Path(name)).chmod(0o777)
+        ewnn.run_experiment(grid, folder)
+        (folder / ".journal").touch()  # as a kill leaves it
+        with filelock.FileLock(folder / ".lock"), as_another_user(folder):  # noqa: SIM117
+            with pytest.raises(ValueError, match="another command is writing"):
+                ewnn.run_experiment(grid, folder)
+        with as_another_user(folder):
+            ewnn.run_experiment(grid | {"instances": 2}, folder)
+        assert ewnn.load_traces(folder)["run"].nunique() == 4
+
+
+def test_reading_needs_none_of_what_a_browser_lacks(folder):
+    script = f"""
+import sys, threading
+for name in "numba psutil sklearn joblib cloudpickle filelock threadpoolctl tqdm".split():
+    sys.modules[name] = None
+import ewnn
+print(len(ewnn.load_results({str(folder)!r})), threading.active_count())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["40", "1"]

@@ -1,5 +1,6 @@
 """Real commands, really killed: each must end with the numbers of a run that nothing disturbed."""
 
+import importlib
 import signal
 import subprocess
 import sys
@@ -116,6 +117,15 @@ def test_a_disk_that_takes_no_more_loses_nothing(start, grid_file, tmp_path, und
     assert_carries_on(grid_file, tmp_path, undisturbed, computed)
 
 
+def test_too_many_workers_for_the_limit_on_open_files_are_named(start):
+    import resource
+
+    command = start("--jobs", "8", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)))
+    output = command.communicate()[0]
+    assert "--jobs 8" in output and "Traceback" not in output
+    assert command.returncode == 2
+
+
 def test_a_second_command_on_one_folder_is_turned_away(start, tmp_path, undisturbed):
     first = start()
     wait_until(lambda: len(stored(tmp_path)) >= 1)
@@ -127,7 +137,10 @@ def test_a_second_command_on_one_folder_is_turned_away(start, tmp_path, undistur
     assert_same_numbers(tmp_path, undisturbed)
 
 
-def test_a_cluster_survives_the_death_of_a_worker(start, grid_file, tmp_path, undisturbed):
+OWN_MODULE = "SLOPE = 0.1\ndef square(z): return z * z\ndef bent(z): return square(z) + SLOPE * z"
+
+
+def test_a_cluster_survives_the_death_of_a_worker(start, grid_file, tmp_path, undisturbed, monkeypatch):
     from distributed import Client, LocalCluster
 
     cluster = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, silence_logs=50)
@@ -150,3 +163,12 @@ def test_a_cluster_survives_the_death_of_a_worker(start, grid_file, tmp_path, un
         ewnn.run_experiment(grid_file, tmp_path / "by_client", scheduler=client)
         assert_same_numbers(tmp_path / "by_client", undisturbed)
         assert client.status == "running"
+
+        # The worker cannot import this module, and claims another version of ewnn.
+        (tmp_path / "my_activations.py").write_text(OWN_MODULE, encoding="utf-8")
+        monkeypatch.syspath_prepend(tmp_path)
+        client.run(exec, "from ewnn.experiments import execution; execution.our_version = lambda: '9.9'", {})
+        model = {"activation": importlib.import_module("my_activations").bent, "gamma": 0.5, "delta": 1}
+        grid = {"method": "gamp", "d": 8, "alpha": 1, "model": model}
+        (row,) = ewnn.run_experiment(grid, tmp_path / "own", scheduler=client).itertuples()
+        assert (row.status, row.activation, row.version) == ("ok", "bent", "9.9")
