@@ -18,7 +18,21 @@ def tabulate(sigma: Function, width: float) -> np.ndarray:
     return np.column_stack([value[:-1], np.diff(value), slope[:-1], np.diff(slope)]).astype(np.float32)
 
 
-@kernel(nogil=True, fastmath={"contract", "reassoc"})
+@np.errstate(all="ignore")  # a trajectory may diverge
+def _activate_in_numpy(
+    table: np.ndarray, h: np.ndarray, v: np.ndarray, hidden: np.ndarray | None
+) -> np.ndarray:
+    start = np.floor(np.fmin(np.fmax(h, -_EDGE), _EDGE - 1))  # NaN too must land in the table
+    lines = table.take(start.astype(np.intp) + _EDGE, axis=0)
+    offset = h - start
+    value = lines[..., 0] + offset * lines[..., 1]
+    h[:] = lines[..., 2] + offset * lines[..., 3]
+    if hidden is not None:
+        hidden[:] = value
+    return v @ value
+
+
+@kernel(otherwise=_activate_in_numpy, nogil=True, fastmath={"contract", "reassoc"})
 def activate(table: np.ndarray, h: np.ndarray, v: np.ndarray, hidden: np.ndarray | None) -> np.ndarray:
     """Return v·σ(h) for pre-activations of shape (k, samples), in cells, and leave σ′(h) in their place.
 

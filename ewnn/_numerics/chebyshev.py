@@ -7,7 +7,8 @@ from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
 
 from ewnn._checks import ConvergenceWarning
-from ewnn._numerics.compiling import kernel
+from ewnn._numerics.compiling import kernel, subroutine
+from ewnn._numerics.entrywise import Entry, entries, where
 from ewnn._numerics.quadrature import Function, gauss_panels, spread
 
 _DEGREE = 16
@@ -78,23 +79,31 @@ def integrate(function: Function, edges: ArrayLike, what: str) -> float:
     return float(function(x) @ weights)
 
 
-@kernel()
+@subroutine(otherwise=lambda edges, x: edges[1:-1].searchsorted(x, side="right"))
+def _panel_of(edges: np.ndarray, x: Entry) -> Entry:
+    """By bisection, which compiles much faster than np.searchsorted."""
+    panel, beyond = 0, len(edges) - 1
+    while beyond - panel > 1:
+        middle = (panel + beyond) // 2
+        if edges[middle] <= x:
+            panel = middle
+        else:
+            beyond = middle
+    return panel
+
+
+@kernel(fastmath={"contract"}, _nrt=False)
 def _clenshaw(edges: np.ndarray, series: np.ndarray, x: np.ndarray) -> None:
-    """Replace each x by the sum of its panel's series there."""
-    for i in range(len(x)):
-        point = edges[0] if x[i] < edges[0] else edges[-1] if x[i] > edges[-1] else x[i]
-        panel, beyond = 0, len(edges) - 1
-        while beyond - panel > 1:  # bisection, which compiles much faster than np.searchsorted
-            middle = (panel + beyond) // 2
-            if edges[middle] <= point:
-                panel = middle
-            else:
-                beyond = middle
+    """Replace each x by the sum of its panel's series there. `series` has a row for each degree."""
+    for i in entries(len(x)):
+        point = where(x[i] < edges[0], edges[0], where(x[i] > edges[-1], edges[-1], x[i]))
+        panel = _panel_of(edges, point)
         t = 2 * (point - edges[panel]) / (edges[panel + 1] - edges[panel]) - 1
+        twice = 2 * t
         last = before = 0.0
-        for degree in range(series.shape[1] - 1, 0, -1):
-            last, before = series[panel, degree] + 2 * t * last - before, last
-        x[i] = series[panel, 0] + t * last - before
+        for degree in range(len(series) - 1, 0, -1):
+            last, before = series[degree][panel] - before + twice * last, last
+        x[i] = series[0][panel] - before + t * last
 
 
 class Interpolant:
@@ -127,10 +136,11 @@ class Interpolant:
         order = np.argsort(np.concatenate(starts))
         self.edges = np.append(np.concatenate(starts)[order], edges[-1])
         widths = np.diff(self.edges)
-        self._values = np.concatenate(pieces)[order]
-        self._slopes = np.ascontiguousarray(chebyshev.chebder(self._values, axis=1) * 2 / widths[:, None])
-        self._means = self._values @ _TO_MEAN
-        self._areas = np.append(0, np.cumsum(widths * self._means.sum(axis=1)))
+        values = np.concatenate(pieces)[order]
+        self._values = values.T.copy()
+        self._slopes = chebyshev.chebder(self._values).copy() * 2 / widths
+        self._means = (values @ _TO_MEAN).T.copy()
+        self._areas = np.append(0, np.cumsum(widths * self._means.sum(axis=0)))
 
     def _sum(self, series: np.ndarray, x: np.ndarray) -> np.ndarray:
         values = np.array(x, dtype=float, order="C")
@@ -147,5 +157,5 @@ class Interpolant:
     def integral(self, x: np.ndarray) -> np.ndarray:
         """The integral from the lower end up to x. As a length times a mean, it is accurate however short."""
         panel = np.searchsorted(self.edges, x, side="right") - 1
-        mean = np.where(x < self.edges[-1], self._sum(self._means, x), self._values[-1].sum())
+        mean = np.where(x < self.edges[-1], self._sum(self._means, x), self._values[:, -1].sum())
         return self._areas[panel] + (x - self.edges[panel]) * mean

@@ -5,6 +5,8 @@ import pickle
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
+import numpy as np
+
 from ewnn._notices import if_slow, say
 from ewnn._system import optional
 
@@ -19,19 +21,19 @@ COMPILED: bool = numba is not None and not numba.config.DISABLE_JIT
 def kernel(*, otherwise: Callable | None = None, **options: object) -> Decorator:
     """Compile a function that Python calls. `options` go to numba.njit.
 
-    Without numba, `otherwise` takes its place: the same function in NumPy. If there is none, the loop runs
-    as plain Python.
+    Without numba, `otherwise` takes its place: the same function in NumPy. If there is none, it runs as it is
+    written, which is quick if it is written with `entrywise`.
     """
     if COMPILED:
         return lambda function: _compile(function, options)
-    return lambda function: otherwise or function
+    return lambda function: otherwise or np.errstate(all="ignore")(function)  # as quiet as compiled code
 
 
-def subroutine(**options: object) -> Decorator:
+def subroutine(*, otherwise: Callable | None = None, **options: object) -> Decorator:
     """Let kernels call a function. Called from Python, it stays plain Python."""
     if COMPILED:
         return optional("numba.extending").register_jitable(error_model="numpy", **options)
-    return lambda function: function
+    return lambda function: otherwise or function
 
 
 def _compile(function: Callable[Arguments, Result], options: dict) -> Callable[Arguments, Result]:

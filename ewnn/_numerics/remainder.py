@@ -4,6 +4,7 @@ Here s is a function less its Hermite orders 0, 1 and 2, and g(x) = Σ powers[l]
 functions take the *distance* 1 - x, which x itself would lose to rounding.
 """
 
+import math
 import warnings
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -19,6 +20,7 @@ from ewnn._numerics.hermite import NEGLIGIBLE, Survey
 from ewnn._numerics.quadrature import Function, correlated_mean, normal_panels
 
 _NEAR = 0.45  # for arccos|x| beyond this angle, x^400 is below rounding, and so the series is complete
+_SERIES_END = math.cos(_NEAR)
 _MAX_CUTS = 400  # the quadrature near ±1 then takes minutes
 
 
@@ -37,23 +39,36 @@ class Remainder(Protocol):
         """g′(x), given also distance = 1 - x."""
 
 
-@kernel()
-def _sum_powers(coefficients: np.ndarray, largest: float, x: np.ndarray) -> None:
-    """Replace each x by the sum of the series there, which stops once the terms are below rounding."""
-    for i in range(len(x)):
-        total, power = 0.0, 1.0
-        for l in range(len(coefficients)):
-            total += coefficients[l] * power
-            power *= x[i]
-            if abs(power) * largest <= 1e-18 * abs(total) or abs(power) < 1e-290:
-                break
-        x[i] = total
+def _powers(x: np.ndarray, count: int) -> np.ndarray:
+    """1, x, x², ..., in rows."""
+    rows = np.ones((count, x.size))
+    for l in range(1, count):
+        np.multiply(rows[l - 1], x, out=rows[l])
+    return rows
+
+
+def _sum_in_groups(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """As a series in x^m whose coefficients are sums of m terms, so that NumPy takes m steps, not m²."""
+    m = math.isqrt(coefficients.size) + 1
+    groups = np.append(coefficients, np.zeros(m * m - coefficients.size)).reshape(m, m)
+    powers = _powers(x, m + 1)
+    return (groups @ powers[:m] * _powers(powers[m], m)).sum(axis=0)
+
+
+@kernel(otherwise=_sum_in_groups, fastmath={"contract"})
+def _sum_powers(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Σ coefficients[l] x^l, by Horner's rule. The inner loop is over x, so that it vectorises."""
+    total = np.zeros(len(x))
+    for l in range(len(coefficients) - 1, -1, -1):
+        coefficient = coefficients[l]
+        for i in range(len(x)):
+            total[i] = total[i] * x[i] + coefficient
+    return total
 
 
 def _series(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
-    values = np.array(x, dtype=float, order="C")
-    _sum_powers(coefficients, coefficients.max(), values.reshape(-1))
-    return values
+    x = np.array(x, dtype=float, order="C")
+    return _sum_powers(coefficients, x.reshape(-1)).reshape(x.shape)
 
 
 class SeriesRemainder:
@@ -118,7 +133,7 @@ class RoughRemainder:
             table = Interpolant(np.vectorize(smooth_part), [0, _NEAR], 1e-10, f"g of the {self._what}")
         # Quadrature and series are independent, and must agree where they meet.
         by_quadrature = _NEAR**self._exponent * np.exp(table(np.array(_NEAR)))
-        by_series = self.total - self._series.value(np.cos(_NEAR))
+        by_series = self.total - self._series.value(np.array(_SERIES_END))
         if (error := abs(by_quadrature / by_series - 1)) > 1e-6:
             warnings.warn(
                 f"g of the {self._what} is only accurate to about {error:.0e}", ConvergenceWarning, 2
@@ -137,31 +152,38 @@ class RoughRemainder:
 
     def value(self, x: np.ndarray) -> np.ndarray:
         values = self._series.value(x)
-        if (high := x > np.cos(_NEAR)).any():
+        if (high := x > _SERIES_END).any():
             values[high] = self.total - self.gap(1 - x[high])
-        if (low := x < -np.cos(_NEAR)).any():
+        if (low := x < -_SERIES_END).any():
             values[low] = self._near_minus_one(_angle(1 + x[low]))
         return values
 
     def gap(self, distance: np.ndarray) -> np.ndarray:
-        angle = _angle(distance)
-        near = angle < _NEAR
-        by_series = self.total - self._series.value(np.where(near, 0, 1 - distance))
-        if not near.any():
-            return by_series
-        return np.where(near, angle**self._exponent * np.exp(self._near_one(angle)), by_series)
+        distance = np.asarray(distance)
+        near = distance < 1 - _SERIES_END
+        gap = np.empty(distance.shape)
+        gap[~near] = self.total - self._series.value(1 - distance[~near])
+        if near.any():
+            angle = _angle(distance[near])
+            gap[near] = angle**self._exponent * np.exp(self._near_one(angle))
+        return gap
 
     def slope(self, x: np.ndarray, distance: np.ndarray) -> np.ndarray:
-        angle = _angle(distance)
-        near = angle < _NEAR
-        by_series = self._series.slope(np.where(near, 0, x), distance)
-        # g′ is the derivative of the gap in the angle, over sin(angle).
+        x, distance = np.asarray(x), np.asarray(distance)
+        near = distance < 1 - _SERIES_END
+        slope = np.empty(distance.shape)
+        slope[~near] = self._series.slope(x[~near], distance[~near])
+        if near.any():
+            slope[near] = self._slope_near_one(_angle(distance[near]))
+        return slope
+
+    def _slope_near_one(self, angle: np.ndarray) -> np.ndarray:
+        """g′ is the derivative of the gap in the angle, over sin(angle)."""
+        growth = self._exponent + angle * self._near_one.slope(angle)  # d ln gap / d ln angle
+        growth[growth < 1e-7] = 0  # within the table's error: the gap has reached g(1), and g′ is all but 0
         with np.errstate(divide="ignore"):  # a jump makes g′(1) infinite
             factor = angle ** (self._exponent - 2.0) / np.sinc(angle / np.pi)
-        growth = self._exponent + angle * self._near_one.slope(angle)  # d ln gap / d ln angle
-        # A growth within the table's error means that the gap has reached g(1), and g′ is all but 0.
-        growth = np.where(growth > 1e-7, growth, 0)
-        return np.where(near, factor * (np.exp(self._near_one(angle)) * growth), by_series)
+        return factor * np.exp(self._near_one(angle)) * growth
 
 
 def remainder(powers: np.ndarray, s: Function, where: Survey, mean_square: float, what: str) -> Remainder:

@@ -39,7 +39,10 @@ class ScalarTables:
     def overlap_and_mmse(self, snr: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """q_W and 1 - q_W."""
         log_odds = self._overlap(np.log1p(snr)) + self._trend(snr)
-        return expit(log_odds), np.exp(-np.logaddexp(0, log_odds))
+        # Both parts, times a factor that brings the larger one to 1.
+        overlap, mmse = np.exp(np.minimum(log_odds, 0)), np.exp(np.minimum(-log_odds, 0))
+        total = overlap + mmse
+        return overlap / total, mmse / total
 
     def share_of_entropy(self, snr: np.ndarray) -> np.ndarray:
         """i_W over the law's entropy."""
