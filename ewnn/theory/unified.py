@@ -96,8 +96,8 @@ class UnifiedCurve(Curve):
         """t, the solutions and their x, from coarse to fine, on nodes that close in on each jump."""
         t, x = np.array([-np.inf, np.inf]), np.array([-np.inf, np.inf])
         points = self._with_limits(self.B_at(t), Points(*np.ones((len(Points._fields), 2))))
-        planned = [_FIRST_NODES[::12], np.setdiff1d(_FIRST_NODES, _FIRST_NODES[::12])]
-        while (new := planned.pop(0) if planned else _nodes_within_steps(t, points)).size:
+        planned = [_FIRST_NODES[::36], _FIRST_NODES[::6], _FIRST_NODES]
+        while (new := np.setdiff1d(planned.pop(0), t) if planned else _nodes_within_steps(t, points)).size:
             B = self.B_at(new)
             trials, new_points = self._solve(B, points.B, x)
             order = np.argsort(np.append(t, new))
@@ -157,11 +157,17 @@ def has_specialised(model: Model, points: Points) -> Array:
 
 
 def _overlap_within_jump(model: Model) -> float:
-    """q_W halfway along the fold in which it grows most, which the equilibrium jumps over; or infinity."""
+    """q_W halfway along the fold in which it grows most. The equilibrium jumps over that value.
+
+    A spread of read-outs can smooth the jump out. Discrete weights are then still learnt, and we take the
+    middle of that crossover.
+    """
     folds = [piece for piece in pieces(UnifiedCurve, model) if not piece.rising]
     ends = [fold.curve.at(fold.t[[0, -1]]).qw for fold in folds]
     widest = max(ends, key=np.ptp, default=np.zeros(2))
-    return float(widest.mean()) if np.ptp(widest) > _RESOLUTION else np.inf
+    if np.ptp(widest) > _RESOLUTION:
+        return float(widest.mean())
+    return 0.5 if model.prior.discrete else np.inf
 
 
 def transition(model: Model) -> float:

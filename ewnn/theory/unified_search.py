@@ -16,13 +16,15 @@ import numpy as np
 
 from ewnn._numerics.quadrature import gauss_panels
 from ewnn._numerics.roots import rising_roots
+from ewnn.model import Readout
 from ewnn.theory.curves import Curve, nodes
 from ewnn.theory.equations import Array, matrix_snr
 from ewnn.theory.unified_equations import LEAST_BETA, Units, coupling, pull
-from ewnn.theory.unified_unit import Branches, T, Unit, branch_taken, qw_hat_at
+from ewnn.theory.unified_unit import Branches, T, Unit, qw_hat_at
 
 # Where to look for changes of sign. Two solutions at one B must have a node between them.
 _MINUS_LOG_BETAS = nodes([0], np.geomspace(1e-3, 30, 48), [60, 150, 350, 700])
+_FOR_CLASSES = np.arange(0.15, 10, 0.03)  # more of them, since a small class that jumps moves β only a little
 _LOG_QW_HATS = nodes(
     np.arange(T[0] - 1, -5), np.arange(-5, 5, 0.1), np.arange(5, 20, 0.5), np.linspace(20, T[-1], 34)
 )
@@ -61,14 +63,14 @@ class Search:
         self.v2, self.shares = law.values[first] ** 2, np.bincount(class_of, law.probabilities)
         self.class_of = class_of  # for each of the law's values
         self.has_one_class = np.count_nonzero(self.v2) == 1  # units with v = 0 take no part
-        self.grid = _LOG_QW_HATS if self.has_one_class else _MINUS_LOG_BETAS
 
     def candidates(self, B: Array, low: Array, high: Array) -> Trials:
         """For each B, the stationary points that may be the best, of those with x between `low` and `high`."""
         if self.has_one_class:
             lead = np.full(B.size, np.argmax(self.v2))
-            return _roots(lambda x, i: self.suppose_overlap(x, i, B[i], lead[i]), self.grid, low, high)
-        found = _roots(lambda x, i: self.suppose_beta(x, i, B[i]), self.grid, low, high)
+            return _roots(lambda x, i: self.suppose_overlap(x, i, B[i], lead[i]), _LOG_QW_HATS, low, high)
+        grid = nodes(_MINUS_LOG_BETAS, _FOR_CLASSES if self.path.readout.discrete else [])
+        found = _roots(lambda x, i: self.suppose_beta(x, i, B[i]), grid, low, high)
         if found.is_root.all() or not self.path.readout.discrete:
             return found
         hidden = self._within_jumps(B, found.take(~found.is_root))
@@ -85,10 +87,15 @@ class Search:
     def suppose_beta(self, x: Array, problem: Array, B: Array) -> Trials:
         """Suppose that β = exp(-x), and let each unit respond to the coupling that this makes."""
         branches = Branches(self.unit, self.coupling(np.exp(-x), B), B)
-        entries = branches.entries(self.informed)
-        v2, shares = self._classes(entries / B[:, None])
-        drive = v2 * B[:, None]
-        qw_hat = qw_hat_at(branches.root(drive, branch_taken(drive, entries)))
+        if self.path.readout.discrete:
+            v2, shares = self._classes(x.size)
+            t = branches.best(v2 * B[:, None], self.informed)
+        else:
+            entries = branches.entries(self.informed) / B[:, None]
+            v2, shares = _quadrature(self.path.readout, cuts=np.sqrt(entries))
+            branch = np.sum(v2[:, :, None] > entries[:, None, 1:], axis=2)
+            t = branches.root(v2 * B[:, None], branch)
+        qw_hat = qw_hat_at(t)
         x_back = -np.log(self.beta(v2, shares, qw_hat))
         return Trials(problem, x, (x - x_back) / (1 + x), v2, shares, qw_hat)
 
@@ -105,7 +112,7 @@ class Search:
             1 + x - T[0], 1
         )  # q_W = 0 goes with any weaker coupling, which x below T[0] runs through
 
-        v2, shares = np.tile(self.v2, (x.size, 1)), np.tile(self.shares, (x.size, 1))
+        v2, shares = self._classes(x.size)
         t = np.full(v2.shape, T[0])
         if others_near is not None:
             branches = Branches(self.unit, np.maximum(c, 0), B)
@@ -139,34 +146,32 @@ class Search:
         # Each keeps its jump's place in the first search, which is where to look for it again.
         return found._replace(problem=jumps.problem[found.problem], x=jumps.x[found.problem])
 
-    def _classes(self, entries: Array) -> tuple[Array, Array]:
-        """v² and the share of each class, given the v² at which q_W(v) leaves 0 or jumps.
-
-        For a continuous law the classes are the nodes of a quadrature, which is cut there: fixed nodes would
-        each make a small transition of their own.
-        """
-        law, count = self.path.readout, len(entries)
-        if law.discrete:
-            return np.tile(self.v2, (count, 1)), np.tile(self.shares, (count, 1))
-        top = min(law.bound, _REACH)
-        cuts = np.clip(np.sqrt(entries), 1e-6, top)
-        cuts = cuts[:, np.minimum([0, 1, 2], cuts.shape[1] - 1)]
-        # q_W(v) rises steeply after it has left 0, so the panels there start narrow.
-        graded = cuts[:, :1] * (top / cuts[:, :1]) ** np.array([0.03, 0.15, 0.4, 0.7])
-        fixed = np.tile(top * np.array([0, 0.2, 0.45, 1]), (count, 1))
-        v, weights = gauss_panels(np.sort(np.hstack([fixed, cuts, graded])), 8)
-        shares = weights * law.density(v)
-        shares /= shares.sum(axis=1, keepdims=True)
-        second_moment = np.sum(shares * v * v, axis=1, keepdims=True)  # 1, but for the quadrature's error
-        return v * v / second_moment, shares
+    def _classes(self, rows: int) -> tuple[Array, Array]:
+        return np.tile(self.v2, (rows, 1)), np.tile(self.shares, (rows, 1))
 
     def qw_hat_by_readout(self, best: Trials, B: Array) -> Array:
         """q̂_W for each of the law's own values, which for a continuous law are not among the classes."""
         if self.path.readout.discrete:
             return best.qw_hat[:, self.class_of]
         branches = Branches(self.unit, self.coupling(np.exp(-best.x), B), B)
-        drive = self.path.readout.values**2 * B[:, None]
-        return qw_hat_at(branches.root(drive, branch_taken(drive, branches.entries(self.informed))))
+        return qw_hat_at(branches.best(self.v2 * B[:, None], self.informed))[:, self.class_of]
+
+
+def _quadrature(law: Readout, cuts: Array) -> tuple[Array, Array]:
+    """The classes of a continuous law, as v² and shares: the nodes and the weights of a quadrature.
+
+    It is cut at the |v| where q_W(v) leaves 0 or jumps. Fixed nodes would each make a transition of their own.
+    """
+    top = min(law.bound, _REACH)
+    cuts = np.clip(cuts, 1e-6, top)[:, np.minimum([0, 1, 2], cuts.shape[1] - 1)]
+    # q_W(v) rises steeply after it has left 0, so the panels there start narrow.
+    graded = cuts[:, :1] * (top / cuts[:, :1]) ** np.array([0.03, 0.15, 0.4, 0.7])
+    fixed = np.tile(top * np.array([0, 0.2, 0.45, 1]), (len(cuts), 1))
+    v, weights = gauss_panels(np.sort(np.hstack([fixed, cuts, graded])), 8)
+    shares = weights * law.density(v)
+    shares /= shares.sum(axis=1, keepdims=True)
+    second_moment = np.sum(shares * v * v, axis=1, keepdims=True)  # 1, but for the quadrature's error
+    return v * v / second_moment, shares
 
 
 def _roots(trial: Callable[[Array, Array], Trials], grid: Array, low: Array, high: Array) -> Trials:

@@ -10,6 +10,7 @@ v² grows, a unit's root moves up its branch, until at some v² it jumps to a la
 
 import numpy as np
 
+from ewnn._numerics.limits import product
 from ewnn._numerics.sampled_curves import falling_stretches, level_crossing
 from ewnn.model import Activation, Prior
 from ewnn.theory.equations import Array, weight_cost
@@ -60,17 +61,24 @@ class Branches:
         with np.errstate(divide="ignore", over="ignore"):  # a unit with v = 0 has no drive
             return level_crossing(T, self._gain, 1 / drive, first, last)
 
+    def best(self, drive: Array, informed: bool) -> Array:
+        """Each unit's t: its root of least information, or if it is `informed` its largest."""
+        count = self._first.shape[1]
+        t = np.array([self.root(drive, np.array([branch])) for branch in range(count)])
+        cost, loss = self._unit.cost_and_loss(t, self._c_over_B)
+        score = -t if informed else cost + product(drive, loss)
+        is_reached = drive > self._drive_at(self._first).T[:, :, None]
+        score[1:][~is_reached[1:]] = np.inf
+        return np.take_along_axis(t, np.argmin(score, axis=0)[None], axis=0)[0]
+
     def nearest(self, t: Array) -> Array:
         """The branch that lies nearest to each t."""
         borders = (T[self._last[:, :-1]] + T[self._first[:, 1:]]) / 2
         return np.sum(t[:, :, None] > borders[:, None], axis=2)
 
     def entries(self, informed: bool) -> Array:
-        """For each branch, the least drive at which a unit leaves q_W = 0 for it or for a later one.
-
-        An informed unit takes a later branch as soon as that has a root, and any other once it is better.
-        """
-        entries = self._drive_at(self._first)
+        """The drives at which `best` leaves q_W = 0, and at which it jumps to each later branch or beyond."""
+        entries = self._drive_at(self._first)  # an informed unit takes a branch as soon as that has a root
         if not informed:
             for later in range(1, entries.shape[1]):
                 ties = [self._tie(earlier, later) for earlier in range(later)]
@@ -99,8 +107,3 @@ class Branches:
             if np.allclose(drive, before, rtol=1e-7, atol=0):  # the error is then the square of that
                 break
         return np.where(self._first[:, later] > self._first[:, later - 1], drive, np.inf)
-
-
-def branch_taken(drive: Array, entries: Array) -> Array:
-    """The branch of each unit, given the drives at which the branches are entered."""
-    return np.sum(drive[:, :, None] > entries[:, None, 1:], axis=2)
