@@ -6,7 +6,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "ewnn"
 LAYERS = [
-    ["_system", "_notices", "_checks", "_user_function"],
+    ["_system", "_files", "_notices", "_checks", "_user_function"],
     ["_numerics"],
     ["model"],
     ["theory"],

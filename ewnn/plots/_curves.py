@@ -45,12 +45,11 @@ def phases(
         yield PhaseLine("universal", alpha, solved(alpha, "universal"), before)
         yield PhaseLine("specialisation", alpha, solved(alpha, "specialisation"), after)
         return
-    early, late = alpha[before], alpha[after]
-    beyond = alpha[~before]
-    first = np.append(solved(early * (1 - 1e-7), "equilibrium"), solved(beyond, "universal"))
+    either_side = np.where(alpha == alpha_sp, 1e-7, 0)  # of a jump, which lies at the transition itself
+    early, late = (alpha * (1 - either_side))[before], (alpha * (1 + either_side))[after]
+    first = np.append(solved(early, "equilibrium"), solved(alpha[~before], "universal"))
     yield PhaseLine("universal", alpha, first, before)
-    second = solved(np.minimum(late * (1 + 1e-7), alpha_max), "equilibrium")
-    yield PhaseLine("specialisation", late, second, np.full(late.shape, True))
+    yield PhaseLine("specialisation", alpha[after], solved(late, "equilibrium"), after[after])
 
 
 def _change_of_phase(model: Model, theory: str, d: int | None, alpha_max: float) -> float:

@@ -1,6 +1,5 @@
 """`solve` and `transition`: the theory that suits a model, and what it says."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ewnn import _checks
@@ -98,8 +97,3 @@ def transition(model: Model, *, theory: str = "auto") -> float:
     where there is no transition.
     """
     return THEORIES[theory_for(model, theory)].transition(model)
-
-
-def caveat(model: Model, theory: str) -> str | None:
-    """What a reader of this theory's results should know, if it does not suit the model."""
-    return None

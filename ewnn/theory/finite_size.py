@@ -35,7 +35,7 @@ def require_sound(model: Model, contest: Contest, d: int, points: Points, alpha:
     both = Points(*np.hstack([points, others])).take(order)
     I = information(model, every_alpha[order], both.V, both.cost)
 
-    error_rose = both.V > np.minimum.accumulate(both.V) * (1 + 1e-6)
+    error_rose = np.minimum.accumulate(both.V) * (1 + 1e-6) < both.V
     information_fell = np.maximum.accumulate(I) * (1 - 1e-6) > I
     impossible = model.prior.entropy * (1 + 1e-6) < I  # noise-free labels can make it infinite
     harmed = order[error_rose | information_fell | impossible]

@@ -72,7 +72,7 @@ class UnifiedCurve(Curve):
         return points.cost + points.B * points.V / (2 * self.gamma)
 
     def _solve(self, B: Array, known_B: Array, known_x: Array) -> tuple[Trials, Points]:
-        """More data never undo an overlap, so each x lies between those of the two nearest known solutions."""
+        """More data never undo an overlap, so each x lies between those of the nearest known solutions."""
         B = np.clip(B, _B_LOW, _B_HIGH)
         after = np.clip(np.searchsorted(known_B, B), 1, known_B.size - 1)
         low, high = np.sort([known_x[after - 1], known_x[after]], axis=0)

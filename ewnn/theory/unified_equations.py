@@ -85,7 +85,7 @@ def coupling(S: MatrixDenoising, beta: Array, q2_hat: Array) -> Array:
 
 
 def pull(sigma: Activation, qw: Array, miss: Array, c: Array | float, B: Array | float) -> Array:
-    """c q_W + B g′(q_W), which is γ q̂_W(v)/v². The data show a unit through S, and through the higher orders."""
+    """c q_W + B g′(q_W), which is γ q̂_W(v)/v². The data show a unit through S and the higher orders."""
     return c * qw + product(B, sigma.remainder.slope(qw, miss))
 
 

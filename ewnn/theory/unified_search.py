@@ -53,7 +53,7 @@ class Trials(NamedTuple):
 
 
 class Search:
-    """The search for one curve. If it is `informed`, a unit takes its largest stable overlap, not its best."""
+    """The search for one curve. If it is `informed`, each unit takes its largest stable overlap."""
 
     def __init__(self, path: Curve, informed: bool) -> None:
         self.path, self.informed = path, informed
@@ -65,7 +65,7 @@ class Search:
         self.has_one_class = np.count_nonzero(self.v2) == 1  # units with v = 0 take no part
 
     def candidates(self, B: Array, low: Array, high: Array) -> Trials:
-        """For each B, the stationary points that may be the best, of those with x between `low` and `high`."""
+        """For each B, the stationary points that may be the best, with x between `low` and `high`."""
         if self.has_one_class:
             lead = np.full(B.size, np.argmax(self.v2))
             return _roots(lambda x, i: self.suppose_overlap(x, i, B[i], lead[i]), _LOG_QW_HATS, low, high)
@@ -160,7 +160,7 @@ class Search:
 def _quadrature(law: Readout, cuts: Array) -> tuple[Array, Array]:
     """The classes of a continuous law, as v² and shares: the nodes and the weights of a quadrature.
 
-    It is cut at the |v| where q_W(v) leaves 0 or jumps. Fixed nodes would each make a transition of their own.
+    It is cut at the |v| where q_W(v) leaves 0 or jumps. Fixed nodes would each make a small jump.
     """
     top = min(law.bound, _REACH)
     cuts = np.clip(cuts, 1e-6, top)[:, np.minimum([0, 1, 2], cuts.shape[1] - 1)]
@@ -175,6 +175,6 @@ def _quadrature(law: Readout, cuts: Array) -> tuple[Array, Array]:
 
 
 def _roots(trial: Callable[[Array, Array], Trials], grid: Array, low: Array, high: Array) -> Trials:
-    """The trials(x, problem) at which the mismatch rises through 0. These are the minima of the information."""
+    """The trials(x, problem) at which the mismatch rises through 0. There the information has a minimum."""
     x, problem = rising_roots(lambda x, problem: trial(x, problem).mismatch, grid, low, high, tolerance=1e-13)
     return trial(x, problem)

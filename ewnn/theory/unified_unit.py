@@ -26,7 +26,7 @@ def qw_hat_at(t: Array) -> Array:
 
 
 class Unit:
-    """What the units of one model have in common: the pull is linear in c and B, and here are its two parts."""
+    """What the units of one model share. The gain is linear in c and B, and here are its two parts."""
 
     def __init__(self, sigma: Activation, prior: Prior, gamma: float) -> None:
         self.sigma, self.prior, self.gamma = sigma, prior, gamma

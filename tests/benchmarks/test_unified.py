@@ -1,5 +1,8 @@
-"""A learning curve of the unified theory, with every table rebuilt, beside the paper's theory."""
+"""A 201-point curve of a new model, in units of the paper's compiled curve for v = 1."""
 
+import json
+import subprocess
+import sys
 import timeit
 
 import numpy as np
@@ -11,18 +14,39 @@ from tests.benchmarks.test_solver import forget
 ALPHAS = np.linspace(0, 8, 201)
 
 
-@pytest.mark.parametrize(("readout", "most"), [("ones", 50), ("gaussian", 150)])
-@pytest.mark.parametrize("prior", ["gaussian", "rademacher"])
-@pytest.mark.parametrize(("activation", "delta"), [("he23", 1.25), ("relu", 0.1)])
-def test_a_curve(benchmark, report, activation, delta, prior, readout, most):
-    def curve(theory):
-        model = ewnn.Model(activation, 0.5, delta=delta, prior=prior, readout=readout)
-        return ewnn.solve(model, ALPHAS, theory=theory)
+def seconds(theory, **ingredients):
+    """The least time of a few, with every table rebuilt each time."""
 
-    benchmark.pedantic(curve, ("unified",), setup=forget, rounds=3)
-    paper = min(timeit.repeat(lambda: curve("paper"), forget, number=1, repeat=3))
+    def curve():
+        return ewnn.solve(ewnn.Model(gamma=0.5, **ingredients), ALPHAS, theory=theory)
+
+    curve()
+    return min(timeit.repeat(curve, forget, number=1, repeat=5))
+
+
+def seconds_without_numba(theory, **ingredients):
+    program = f"from tests.benchmarks.test_unified import *; print(seconds({theory!r}, **{ingredients!r}))"
+    blocked = f"import sys; sys.modules['numba'] = None; {program}"
+    return json.loads(subprocess.check_output([sys.executable, "-c", blocked]))
+
+
+@pytest.mark.parametrize(
+    ("measure", "theory", "prior", "readout", "most"),
+    [
+        (seconds, "unified", "gaussian", "ones", 5),
+        (seconds, "unified", "rademacher", "ones", 8),
+        (seconds, "unified", "rademacher", "gaussian", 25),
+        (seconds_without_numba, "paper", "rademacher", "ones", 25),
+        (seconds_without_numba, "unified", "gaussian", "ones", 60),
+    ],
+)
+@pytest.mark.parametrize(("activation", "delta"), [("he23", 1.25), ("relu", 0.1)])
+def test_a_curve(benchmark, report, activation, delta, measure, theory, prior, readout, most):
+    ingredients = {"activation": activation, "delta": delta}
+    ours = benchmark.pedantic(measure, (theory,), ingredients | {"prior": prior, "readout": readout})
+    unit = seconds("paper", **ingredients)
     report(
-        f"201 points, unified, {activation}, {prior} weights, {readout} read-outs: "
-        f"{benchmark.stats['median']:.2f} s; the paper's theory {paper:.2f} s"
+        f"201 points, {theory}{' without numba' * (measure is not seconds)}, {activation}, {prior} weights, "
+        f"{readout} read-outs: {ours:.3f} s, or {ours / unit:.1f} times the paper's {unit:.3f} s"
     )
-    assert benchmark.stats["median"] < most * paper
+    assert ours < most * unit

@@ -49,17 +49,12 @@ def test_bad_input_is_one_line(alpha, cause):
     assert done.returncode == 2 and cause in done.stderr and done.stderr.count("\n") == 1
 
 
-def test_the_unified_theory_tells_the_first_overlap_from_the_jump():
-    text = output("--activation", "he23", "--delta", "1.25", "--alpha", "2", "--theory", "unified")
-    assert "first appears at alpha_sp = 0.638" in text and "jumps down at alpha = 1.611" in text
-    errors = ewnn.solve(MODEL.replace(activation="he23", delta=1.25), [1.611, 1.612], theory="unified").mmse
-    assert errors[1] < 0.8 * errors[0]
-
-
-@pytest.mark.parametrize(("format", "stream"), [("table", "stdout"), ("csv", "stderr"), ("json", "stderr")])
-def test_unequal_readouts_get_a_pointer_to_the_unified_theory(format, stream):
-    def pointed(readout):
-        result = CliRunner().invoke(app, [*RELU, "--alpha", "1", "--readout", readout, "--format", format])
-        return [name for name in ("stdout", "stderr") if "--theory unified" in getattr(result, name)]
-
-    assert (pointed("uniform"), pointed("rademacher")) == ([stream], [])
+def test_each_format_has_the_default_theory_and_names_it():
+    arguments = ["--activation", "he23", "--delta", "1.25", "--readout", "gaussian", "--alpha", "3"]
+    assert "Theory: unified." in output(*arguments)
+    row = pd.read_csv(io.StringIO(output(*arguments, "--format", "csv"))).iloc[0]
+    assert (row.theory, row.mmse) == ("unified", pytest.approx(0.043, abs=5e-4))
+    result = json.loads(output(*arguments, "--format", "json"))
+    assert (result["theory"], result["solutions"][0]["mmse"]) == ("unified", pytest.approx(row.mmse))
+    paper = json.loads(output(*arguments, "--format", "json", "--theory", "paper"))
+    assert (paper["theory"], paper["solutions"][0]["mmse"]) == ("paper", pytest.approx(0.0022, abs=5e-5))

@@ -73,11 +73,16 @@ def test_a_label_alone_gives_each_model_one_colour_and_one_entry():
     assert len({line.get_color() for line in ax.lines}) == 2
 
 
-@pytest.mark.parametrize("draw", [plots.learning_curve, plots.branches])
-def test_unequal_readouts_get_one_pointer_to_the_unified_theory(draw):
-    model, ax = ewnn.Model("relu", 0.5, delta=0.1), Figure().subplots()
-    draw(ax, model)
-    assert not ax.texts
-    draw(ax, model.replace(readout="uniform"))
-    draw(ax, model.replace(readout="gaussian"))
-    assert ["unified" in text.get_text() for text in ax.texts] == [True]
+def test_the_default_curve_is_that_of_solve():
+    model, ax = ewnn.Model("he23", 0.5, delta=1.25, readout="gaussian"), Figure().subplots()
+    plots.learning_curve(ax, model)
+    (line,) = (line for line in ax.lines if line.get_label() == "specialisation")
+    assert np.interp(3, *line.get_data()) == pytest.approx(0.043, abs=5e-4)
+
+
+def test_the_papers_branches_are_drawn_outside_its_setting_only_on_request():
+    model, ax = ewnn.Model("relu", 0.5, delta=0.1, readout="uniform"), Figure().subplots()
+    with pytest.raises(ValueError, match="theory='paper'"):
+        plots.branches(ax, model)
+    plots.branches(ax, model, theory="paper")
+    assert "unstable" in ax.get_legend_handles_labels()[1]

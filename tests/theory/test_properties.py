@@ -1,7 +1,5 @@
 """What must hold for every model, over the whole range. A warning from NumPy fails these tests too."""
 
-import warnings
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -36,41 +34,43 @@ def models(draw):
     )
 
 
-def check_equilibrium(model):
-    s = ewnn.solve(model, ALPHAS)
+def check_equilibrium(model, theory="paper"):
+    s = ewnn.solve(model, ALPHAS, theory=theory)
     assert not s.to_frame().isna().any(axis=None)
     assert (s.mmse[1:] <= s.mmse[:-1] * (1 + 1e-12)).all()
     assert (s.mutual_information[1:] >= s.mutual_information[:-1] * (1 - 1e-12)).all()
     assert s.mutual_information[0] == 0 and (s.mutual_information <= model.prior.entropy).all()
-    alpha_sp = ewnn.transition(model)
+    alpha_sp = ewnn.transition(model, theory=theory)
     clear = np.abs(ALPHAS - alpha_sp) > 1e-6 * ALPHAS
     assert ((s.phase == "specialisation") == (alpha_sp < ALPHAS))[clear].all()
 
 
-def check_transition(model):
-    alpha_sp = ewnn.transition(model)
+def check_transition(model, theory="paper"):
+    alpha_sp = ewnn.transition(model, theory=theory)
     if 0 < alpha_sp < 9999:
         around = alpha_sp * np.array([0.9, 0.99, 1 - 1e-5, 1 + 1e-5])
-        assert ewnn.solve(model, around).phase.tolist() == 3 * ["universal"] + ["specialisation"]
+        assert ewnn.solve(model, around, theory=theory).phase.tolist() == 3 * ["universal"] + [
+            "specialisation"
+        ]
 
 
 def check_finite_d(model, d):
-    """The same must hold with the correction, unless a warning says that it is out of its range."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", "the correction for d")
+    """The same must hold with the correction, unless it is refused as out of its range."""
+    try:
         s = ewnn.solve(model, ALPHAS, d=d)
+    except ValueError as refusal:
+        assert "the correction for d" in str(refusal)
+        assert model.gamma * d <= 1e4 or (model.channel.noiseless and model.channel.additive)
+        return
     I = s.mutual_information
     assert not s.to_frame().isna().any(axis=None)
-    assert (model.prior.entropy * (1 + 1e-15) >= I[np.isfinite(I)]).all()
-    monotone = (s.mmse[1:] <= s.mmse[:-1] * (1 + 1e-6)).all() and (I[1:] >= I[:-1] * (1 - 1e-6)).all()
-    bounded = np.isfinite(I).all() or not model.prior.discrete
-    assert (monotone and bounded) or caught
-    assert not (caught and bounded and model.gamma * d > 1e4)
+    assert (model.prior.entropy * (1 + 1e-15) >= I).all()
+    assert (s.mmse[1:] <= s.mmse[:-1] * (1 + 1e-6)).all() and (I[1:] >= I[:-1] * (1 - 1e-6)).all()
 
 
 def check_slope(model, alpha):
     for phase in ("universal", "specialisation"):
-        s = ewnn.solve(model, alpha * np.array([1 - 1e-5, 1, 1 + 1e-5]), phase=phase)
+        s = ewnn.solve(model, alpha * np.array([1 - 1e-5, 1, 1 + 1e-5]), phase=phase, theory="paper")
         I, J = s.mutual_information, model.channel.information(s.mmse, model.r_K)
         if np.isfinite(I).all() and np.ptp(s.qw) < 1e-2:  # not across a jump
             gain = 2e-5 * alpha * J[1] / model.gamma
@@ -93,7 +93,7 @@ def scalar_mmse(prior, snr):
 
 def check_fixed_points(model, alpha):
     """Each solution satisfies (89) or (102), and a scan of the potential finds no better one."""
-    sigma, points = model.activation, ewnn.fixed_points(model, alpha)
+    sigma, points = model.activation, ewnn.fixed_points(model, alpha, theory="paper")
     assert [s.phase for s in points].count("universal") == 1
     for s in points:
         distance = float(model.prior.mmse(s.qw_hat))
@@ -113,10 +113,10 @@ def check_fixed_points(model, alpha):
         if distance > 1e-7:  # closer to 1, q_W alone no longer fixes g′
             drive = s.q2_hat * s.qw / (1 + s.q2_hat * b) + B * sigma.g_prime(s.qw)
             assert model.gamma * s.qw_hat == pytest.approx(drive, rel=1e-7)
-    least = ewnn.solve(model, alpha, phase="specialisation").mutual_information
+    least = ewnn.solve(model, alpha, phase="specialisation", theory="paper").mutual_information
     assert least == pytest.approx(min(s.mutual_information for s in points[1:]), rel=1e-9)
     if sigma.mu2 or sigma.g1:
-        assert least <= ewnn.potential(model, alpha, np.linspace(0, 1, 41)).min() * (1 + 1e-9)
+        assert least <= ewnn.potential(model, alpha, np.linspace(0, 1, 41), theory="paper").min() * (1 + 1e-9)
 
 
 def check_everything(model, alpha):
@@ -137,6 +137,21 @@ def test_properties(model, alpha):
 @given(models(), decades(-3, 3) | decades(-1, 1))
 def test_properties_on_many_models(model, alpha):
     check_everything(model, alpha)
+
+
+@settings(max_examples=20, derandomize=True, deadline=None, database=None)
+@given(models())
+def test_properties_of_the_default_theory(model):
+    check_equilibrium(model, "auto")
+    check_transition(model, "auto")
+
+
+@pytest.mark.validate
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(models())
+def test_properties_of_the_default_theory_on_many_models(model):
+    check_equilibrium(model, "auto")
+    check_transition(model, "auto")
 
 
 @pytest.mark.parametrize("gamma", [0.01, 0.5, 0.783, 0.79, 1, 100])
@@ -167,10 +182,10 @@ def test_the_information_at_finite_d_stops_at_the_entropy():
     assert s.mutual_information == pytest.approx(np.log(2), rel=1e-12)
 
 
-def test_a_correction_that_is_out_of_its_range_says_so():
+def test_a_correction_that_is_out_of_its_range_is_refused():
     model = ewnn.Model("leaky_relu", 0.01, delta=0.001, prior="gaussian", readout="gaussian")
-    with pytest.warns(UserWarning, match="out of its range.*k is 1.5"):
-        ewnn.solve(model, 0.0128, d=150)
+    with pytest.raises(ValueError, match="out of its range.*k is 1.5"):
+        ewnn.solve(model, 0.0128, d=150, theory="paper")
 
 
 def test_a_curve_that_crosses_twice_has_its_transition_at_the_first_crossing():

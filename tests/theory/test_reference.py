@@ -23,7 +23,7 @@ TRANSITIONS = pd.read_csv(Path(__file__).with_name("transitions.csv")).to_dict("
 def test_solutions(key):
     rows = SOLUTIONS.get_group(key)
     model = ewnn.Model(**dict(zip(INGREDIENTS, key, strict=False)))
-    solution = ewnn.solve(model, rows.alpha, phase=key[-1])
+    solution = ewnn.solve(model, rows.alpha, phase=key[-1], theory="paper")
     for field in ("mmse", "q2", "qw", "mutual_information"):
         np.testing.assert_allclose(getattr(solution, field), rows[field], rtol=0, atol=1e-7, err_msg=field)
 
@@ -31,9 +31,9 @@ def test_solutions(key):
 @pytest.mark.parametrize("row", TRANSITIONS, ids=lambda row: "-".join(map(str, row.values())))
 def test_transitions(row):
     model = ewnn.Model(**{key: row[key] for key in INGREDIENTS})
-    alpha_sp = ewnn.transition(model)
+    alpha_sp = ewnn.transition(model, theory="paper")
     assert alpha_sp == pytest.approx(row["alpha_sp"], abs=1e-5)
-    phases = ewnn.solve(model, alpha_sp * np.array([1 - 1e-7, 1 + 1e-7])).phase
+    phases = ewnn.solve(model, alpha_sp * np.array([1 - 1e-7, 1 + 1e-7]), theory="paper").phase
     assert phases.tolist() == ["universal", "specialisation"]
 
 

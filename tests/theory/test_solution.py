@@ -99,7 +99,7 @@ def test_noise_free_labels():
     assert ewnn.solve(model, 1, phase="universal").mutual_information == np.inf
     assert ewnn.perfect_recovery(model) == ewnn.perfect_recovery(HE2) == np.inf
     gaussian = model.replace(prior="gaussian")
-    assert ewnn.transition(gaussian) == pytest.approx(0.5)
+    assert ewnn.transition(gaussian, theory="paper") == pytest.approx(0.5)
     faint = gaussian.replace(delta=1e-40)
     assert ewnn.solve(gaussian, [0.3, 0.7]).mmse == pytest.approx(
         ewnn.solve(faint, [0.3, 0.7]).mmse, abs=1e-12

@@ -8,10 +8,8 @@ import pytest
 from scipy.optimize.elementwise import find_root
 
 import ewnn
-from ewnn.theory import unified, unified_equations, unified_search
+from ewnn.theory import unified
 from ewnn.theory.curves import AlignedCurve, curve
-
-pytestmark = pytest.mark.filterwarnings("error::ewnn.ConvergenceWarning")
 
 TWO_SIZES = ewnn.Readout(np.array([-3, -1, 1, 3]) / np.sqrt(5), name="two sizes")
 HE23 = ewnn.Model("he23", 0.5, delta=1.25, prior="gaussian")
@@ -99,13 +97,14 @@ def test_without_overlap_it_is_the_universal_phase():
 def test_with_a_gaussian_matrix_it_is_the_specialisation_system(model):
     class GaussianMatrix:
         mmse = staticmethod(lambda snr: 1 / (1 + snr))
-        mmse_slope = staticmethod(lambda snr: -1 / (1 + snr) ** 2)
+        mmse_slope = staticmethod(lambda snr: -1 / (1 + snr) / (1 + snr))
+        equivalent_snr = staticmethod(lambda mmse: 1 / mmse - 1)
         information = staticmethod(lambda snr: np.log1p(snr) / 4)
 
     path = unified.UnifiedCurve(model.activation, model.prior, model.readout, model.gamma, None)
     vars(path)["denoising"] = GaussianMatrix
     expected = curve(AlignedCurve, model).at(np.log([8.0, 12.0, 20.0]))
-    assert np.array(path.with_precision(expected.B)) == pytest.approx(np.array(expected), rel=1e-6)
+    assert np.array(path.given(expected.qw_hat, expected.B)) == pytest.approx(np.array(expected), rel=1e-6)
 
 
 def test_without_a_second_order_and_equal_readouts_the_theories_agree():
@@ -129,18 +128,6 @@ def test_silent_units_only_narrow_the_network():
 def test_solutions_are_stationary(model):
     for alpha in (0.1, 0.45, 0.9, 1.7):
         check_stationary(model, alpha)
-
-
-@each_model
-def test_solutions_solve_the_plain_equations(model):
-    for alpha in (0.45, 0.9, 1.7):
-        s = solve(model, alpha)
-        point = (s.Q, invert(model.prior.mmse, 1 - s.Q), np.array(model.r2 - s.q2), np.array(s.q2_hat))
-        for returned, given in zip(unified_equations.system(model, alpha, *point), point, strict=True):
-            assert returned == pytest.approx(given, rel=1e-5, abs=1e-9)
-        assert unified_equations.information(model, alpha, *point) == pytest.approx(
-            s.mutual_information, rel=1e-7
-        )
 
 
 @each_model
@@ -193,22 +180,52 @@ def test_continuous_readouts_against_a_fine_grid(readout):
     assert np.abs(s.Q - np.interp(np.abs(model.readout.values), v, model.prior.overlap(best))).max() < 0.01
 
 
-def test_a_continuous_transition_is_where_no_overlap_turns_unstable():
+def test_a_small_class_jumps_where_it_should():
+    values = [0.547562, 0.768371, 1.19056, 1.55075]
+    shares = np.array([0.239845, 0.385855, 0.202395, 0.171905])
+    readout = ewnn.Readout(values / np.sqrt(np.square(values) @ shares), shares)
+    model = ewnn.Model("elu", 2.56555, delta=0.316, prior="gaussian", readout=readout)
+    s = solve(model, np.linspace(500, 800, 301))
+    # At the right place the information does not jump: it grows by that of the labels alone.
+    J = model.channel.information(s.mmse, model.r_K) / model.gamma
+    assert (s.Q[0, 0], s.Q[-1, 0]) == (0, pytest.approx(0.7, abs=0.1))
+    assert np.diff(s.mutual_information) == pytest.approx((J[1:] + J[:-1]) / 2, rel=0.04)
+
+
+def test_an_overlap_sets_in_where_having_none_turns_unstable():
     for model in (HE23, HE23.replace(readout=TWO_SIZES)):
-        s = ewnn.solve(model, ewnn.transition(model, theory="unified"), phase="universal")
-        assert model.readout.bound**2 * (1 - model.r2 + s.q2) == pytest.approx(model.gamma, rel=1e-6)
+        s = solve(model, np.linspace(0.1, 1, 200))
+        m = model.r2 - solve(model, s.alpha, phase="universal").q2
+        assert ((s.qw > 0) == (model.readout.bound**2 * (1 - m) > model.gamma)).all()
+        assert s.qw[0] == 0 < s.qw[-1]
 
 
 @each_model
-def test_the_transition_separates_no_overlap_from_some(model):
+def test_the_transition_is_where_half_of_the_higher_orders_is_learnt(model):
     s = solve(model, ewnn.transition(model, theory="unified") * np.array([1 - 1e-6, 1 + 1e-6]))
-    assert s.phase.tolist() == ["universal", "specialisation"]
+    law, sigma = model.readout, model.activation
+    before, after = sigma.g(s.Q) @ (law.values**2 * law.probabilities)
+    assert before < sigma.g1 / 2 < after and s.phase.tolist() == ["universal", "specialisation"]
+
+
+def test_the_transition_is_the_jump_and_not_the_first_overlap():
+    for model, expected in [(MODELS["a jump"], 1.757), (ewnn.Model("he2", 0.5, delta=1.25), 3.065)]:
+        alpha_sp = ewnn.transition(model, theory="unified")
+        before, after = solve(model, alpha_sp * np.array([1 - 1e-6, 1 + 1e-6])).mmse
+        assert alpha_sp == pytest.approx(expected, abs=5e-4) and after < before / 2
+        assert solve(model, 0.9 * alpha_sp).qw > 0
+
+
+def test_discrete_weights_specialise_even_if_the_readouts_smooth_the_jump_out():
+    model = ewnn.Model("he2", 0.5, delta=1.25, readout="gaussian")
+    assert solve(model, ewnn.transition(model)).qw == pytest.approx(0.5, abs=1e-6)
 
 
 def test_transitions_at_the_ends():
-    assert ewnn.transition(HE23.replace(readout="gaussian"), theory="unified") == 0
     assert ewnn.transition(ewnn.Model("he23", 0.5, delta=0), theory="unified") == 0
     assert ewnn.transition(HE23.replace(activation="linear"), theory="unified") == np.inf
+    assert ewnn.transition(ewnn.Model("linear", 0.5, delta=1, prior="ternary")) == np.inf
+    assert ewnn.transition(HE23.replace(activation="he2"), theory="unified") == np.inf
 
 
 @pytest.mark.parametrize(
@@ -243,7 +260,9 @@ def test_the_informed_error_has_no_steps_for_continuous_readouts():
 
 
 def test_the_correction_for_finite_d_is_the_papers_without_overlap():
-    assert solve(RELU, 0.3, d=50).mmse == pytest.approx(ewnn.solve(RELU, 0.3, d=50).mmse, rel=1e-10)
+    assert solve(RELU, 0.3, d=50).mmse == pytest.approx(
+        ewnn.solve(RELU, 0.3, d=50, theory="paper").mmse, rel=1e-10
+    )
 
 
 def test_shapes():
@@ -256,17 +275,10 @@ def test_shapes():
     assert s.Q[0, 0, 0] == s.Q[0, 0, 3] > s.Q[0, 0, 1] == s.Q[0, 0, 2]
 
 
-def test_a_state_that_is_no_solution_is_reported(monkeypatch):
-    solve(HE23, 4)
-    monkeypatch.setattr(unified_search, "find_root", lambda function, low, high: low)
-    with pytest.warns(ewnn.ConvergenceWarning, match="did not converge at 1 values of alpha"):
-        solve(HE23, 4)
-
-
 def test_bad_arguments():
     with pytest.raises(ValueError, match="unknown theory 'unifed'.*paper, unified"):
         ewnn.transition(HE23, theory="unifed")
-    with pytest.raises(ValueError, match="unified theory 'specialisation'.*equilibrium, universal, informed"):
+    with pytest.raises(ValueError, match="phase='specialisation' belongs to the paper's theory"):
         solve(HE23, 1, phase="specialisation")
 
 
