@@ -14,7 +14,7 @@ from ewnn.experiments.grid import Run
 from ewnn.experiments.learners import Measurement, Table
 from ewnn.experiments.record import our_version
 from ewnn.experiments.table import format_trace
-from ewnn.model import generate
+from ewnn.model import Data, generate
 
 Outcome = tuple[Table, str | None]  # a run's measurements, and its trace as CSV if that was asked for
 
@@ -72,6 +72,8 @@ def _brief(options: Table) -> Table:
 def _measure(run: Run, d: int, alpha: float, options: Table) -> Measurement:
     model, student = run.models()
     data = generate(model, d, alpha, seed=run.data_seed)
+    if run.nudge:
+        data = Data(data.X * (1 + run.nudge * np.finfo(data.X.dtype).eps), data.y, data.teacher)
     learner = run.learner
     return learner.measure(
         learner.function(), student, data, data.teacher, seed=run.algorithm_seed, **options

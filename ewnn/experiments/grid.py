@@ -39,6 +39,7 @@ class Run:
     student: Table  # only the keys that differ from the teacher's model
     unnamed: Defaults = field(compare=False, repr=False)  # the values that its name leaves out
     objects: Objects = field(compare=False, repr=False)
+    nudge: int = 0  # moves the inputs by this many of their last digits, to show what rounding can do
 
     @cached_property
     def name(self) -> str:

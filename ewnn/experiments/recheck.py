@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import replace
 
 from ewnn.experiments.grid import Experiment, Run
@@ -11,7 +10,8 @@ from ewnn.experiments.own import own_name
 from ewnn.experiments.store import Store
 from ewnn.experiments.workers import Outcomes
 
-_ROUNDING = 1e-4  # the share by which another processor may move an error that was computed in float32
+# Shares of an error. Rounding may move any by the first; the most that we put down to it is the second.
+_NEGLIGIBLE, _MOST_ROUNDING = 1e-5, 0.02
 _BUDGET = 10.0  # seconds of stored work that are worth repeating merely to try another point of the grid
 
 
@@ -24,29 +24,34 @@ def check_method(store: Store, grid: Experiment, compute: Callable[[list[Run]], 
         for name, run in store.recorded.runs.items()
         if store.finished(name) and run.belongings <= grid.objects.keys()
     ]
-    with closing(compute(list(_witnesses(stored, store.rows)))) as outcomes:
-        differing = ((run, row) for run, (row, _) in outcomes if not _agree(store.rows[run.name], row))
-        run, row = next(differing, (None, {}))
-    if run is None:
+    again = [(run, row) for run, (row, _) in compute(list(_witnesses(stored, store.rows)))]
+    if not again:
+        return
+    run, row = max(again, key=lambda pair: _change(store.rows[pair[0].name], pair[1]))
+    change = _change(store.rows[run.name], row)
+    if change <= _NEGLIGIBLE:
         return
 
-    method, was = own_name(grid.method), f"mmse = {store.rows[run.name]['mmse']:g}"
+    method = f"your method {own_name(grid.method)}"
+    was = f"the run of {run} gave mmse = {store.rows[run.name]['mmse']:g}"
     if row["status"] != "ok":
+        raise ValueError(f"{method} now fails where it did not: {was}, and now gives {row['error']}")
+    was += f", and now gives {row['mmse']:g}"
+
+    # Another processor rounds otherwise, and a long descent magnifies that. See by how much.
+    nudged = compute([replace(run, nudge=nudge) for nudge in (-1, 1, 2)])
+    rounding = 5 * max(_change(row, other) for _, (other, _) in nudged)
+    if change > rounding:
         raise ValueError(
-            f"your method {method} gave {was} in the run of {run}, and now fails: {row['error']}"
+            f"{method} has changed since the runs in {store.folder} were made, or something that it uses "
+            f"has: {was}. Use another folder"
         )
-    ((_, (once_more, _)),) = compute([run])
-    if not _agree(row, once_more):
+    if change > _MOST_ROUNDING:
         raise ValueError(
-            f"your method {method} gives another result each time, so nothing shows that it is the one that "
-            f"made the runs in {store.folder}. Draw its random numbers from its argument seed, and use "
-            "another folder; or, if it has not changed, pass recheck=False"
+            f"nothing shows that {method} is the one that made the runs in {store.folder}: {was}. Either it "
+            "draws random numbers that do not come from its argument seed, or it has changed, or rounding "
+            "takes it along another path. If it has not changed, pass recheck=False"
         )
-    raise ValueError(
-        f"your method {method} has changed since the runs in {store.folder} were made, or something that it "
-        f"uses has: the run of {run} gave {was}, and now gives {row['mmse']:g}. Use another folder. If only "
-        "the processor has changed, whose rounding can take a chain along another path, pass recheck=False"
-    )
 
 
 def _witnesses(runs: list[Run], rows: dict[str, Table]) -> Iterator[Run]:
@@ -70,9 +75,10 @@ def _witnesses(runs: list[Run], rows: dict[str, Table]) -> Iterator[Run]:
             yield run
 
 
-def _agree(old: Table, new: Table) -> bool:
-    """Whether two errors are the same, up to rounding and to the digits that a spreadsheet may drop."""
+def _change(old: Table, new: Table) -> float:
+    """By what share an error has moved. A spreadsheet may have kept only three digits of the old one."""
     if new["status"] != "ok":
-        return False
-    as_saved = float(f"{new['mmse']:.3g}")
-    return as_saved == old["mmse"] or math.isclose(old["mmse"], new["mmse"], rel_tol=_ROUNDING, abs_tol=1e-12)
+        return math.inf
+    if old["mmse"] in (float(f"{new['mmse']:.{digits}g}") for digits in range(3, 8)):
+        return 0.0
+    return abs(new["mmse"] - old["mmse"]) / max(abs(old["mmse"]), 1e-7)  # an error of 0 is all rounding

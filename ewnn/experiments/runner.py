@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import pickle
 import warnings
 from collections.abc import Callable, Mapping
@@ -81,20 +80,12 @@ def run_experiment(
             return on_this_machine(runs, grid.traces, jobs)
         return on_cluster(runs, grid.traces, scheduler)
 
-    try:
-        with open_store(out) as store:
-            store.widest(grid)  # refuses a different experiment before any work
-            if recheck:
-                check_method(store, grid, compute)
-            store.adopt(grid)
-            _complete(store, grid, compute, progress)
-    except OSError as error:
-        if error.errno != errno.EMFILE:
-            raise
-        raise ValueError(
-            f"too many open files for --jobs {jobs} (jobs={jobs} in Python): choose fewer, or raise the "
-            "limit with ulimit -n. Finished runs are kept"
-        ) from error
+    with open_store(out) as store:
+        store.widest(grid)  # refuses a different experiment before any work
+        if recheck:
+            check_method(store, grid, compute)
+        store.adopt(grid)
+        _complete(store, grid, compute, progress)
 
     results = store.frame(grid)
     _warn_of_failures(results, grid)

@@ -183,7 +183,7 @@ def _writable_folder(folder: Path, like: Path | None = None) -> Path:
                 share_like(like, folder)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EMFILE):
+        if error.errno == errno.ENOSPC:
             raise
         raise Unwritable(f"cannot write to the folder {folder}: {error.strerror}") from error
     return folder

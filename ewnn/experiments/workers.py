@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Outcomes = Generator[tuple[Run, Outcome], None, None]
 ATTEMPTS = 2  # a run that kills two workers is itself to blame
+_FILES_EACH = 10  # the ends of a pool's pipes; starting one takes as many again
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
 
@@ -25,8 +26,10 @@ def on_this_machine(runs: Iterable[Run], traces: bool, jobs: int) -> Outcomes:
 
     from joblib.externals.loky import ProcessPoolExecutor
 
-    lifeline, our_end = Pipe(duplex=False)  # the system closes our end however we die
     waiting = deque((run, 1) for run in runs)
+    if waiting and os.name == "posix":
+        _require_files(min(jobs, len(waiting)))
+    lifeline, our_end = Pipe(duplex=False)  # the system closes our end however we die
     idle: list[ProcessPoolExecutor] = []
     busy: dict[Future, tuple[ProcessPoolExecutor, Run, int]] = {}
     try:
@@ -65,6 +68,19 @@ def on_this_machine(runs: Iterable[Run], traces: bool, jobs: int) -> Outcomes:
             pool.shutdown()
         lifeline.close()
         our_end.close()
+
+
+def _require_files(workers: int) -> None:
+    """Refuse more workers than the limit on open files allows. A pool that meets it fails obscurely."""
+    import psutil
+
+    limit = os.sysconf("SC_OPEN_MAX")
+    needed = psutil.Process().num_fds() + _FILES_EACH * (workers + 1)
+    if 0 < limit < needed:
+        raise ValueError(
+            f"--jobs {workers} (jobs={workers} in Python) needs about {needed} open files, and ulimit -n "
+            f"allows {limit}; choose fewer jobs, or raise that limit"
+        )
 
 
 def _follow(lifeline: "Connection") -> None:

@@ -167,17 +167,37 @@ def test_digits_that_a_spreadsheet_dropped_are_no_change(tmp_path, computed):
 
 def test_a_method_that_now_fails_is_refused(tmp_path, computed):
     run_script(SCRIPT, tmp_path)
-    with pytest.raises(ValueError, match="now fails: NameError"):
+    with pytest.raises(ValueError, match="now fails.*NameError"):
         run_script(SCRIPT.replace("NOISE =", "BLUR ="), tmp_path)
 
 
 def test_a_method_that_ignores_its_seed_is_told_from_one_that_has_changed(tmp_path, computed):
-    careless = SCRIPT.replace("seed % 2**32", "next(draws)") + "draws = iter(range(FIRST, 1000))"
+    careless = (
+        SCRIPT.replace("seed % 2**32", "next(draws)").replace("0.01", "0.5")
+        + "draws = iter(range(FIRST, 1000))"
+    )
     before = run_script(careless.replace("FIRST", "0"), tmp_path)
     careless = careless.replace("FIRST", "100")
-    with pytest.raises(ValueError, match="another result each time.*recheck=False"):
+    with pytest.raises(ValueError, match="do not come from its argument seed.*recheck=False"):
         run_script(careless, tmp_path)
     assert run_script(careless, tmp_path, recheck=False).equals(before)
+
+
+def test_rounding_that_a_descent_magnifies_is_no_change(tmp_path, computed):
+    def descent(order, epochs=60):
+        def mine(model, data, *, seed):
+            # The same inputs but for their last digit, as another processor might have computed them.
+            X = data.X * np.float32(order) / np.float32(order)
+            return ewnn.train(model, ewnn.Data(X, data.y), epochs=epochs, seed=seed).network
+
+        return with_model(activation="relu", delta=0.1) | {"method": mine, "d": 24, "alpha": 2}
+
+    here = ewnn.run_experiment(descent(1), tmp_path / "here")
+    there = ewnn.run_experiment(descent(3), tmp_path / "there")
+    assert here["mmse"][0] != pytest.approx(there["mmse"][0], rel=1e-5)
+    assert ewnn.run_experiment(descent(3), tmp_path / "here").equals(here)
+    with pytest.raises(ValueError, match="your method mine"):
+        ewnn.run_experiment(descent(3, epochs=10), tmp_path / "here")
 
 
 def test_an_ingredient_that_rounds_otherwise_is_the_same(tmp_path, computed):
