@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ewnn._checks import number, shown
+from ewnn._checks import choice, number, shown
 from ewnn.experiments.grid import LEADING, TRAILING, Experiment
 from ewnn.experiments.learners import Table
 from ewnn.experiments.own import own_name
@@ -133,6 +133,7 @@ def parse(path: Path, experiment: Experiment) -> tuple[dict[str, Table], Notes]:
 
 def _lines(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not blank, with the number of the line on which it begins."""
+    text = re.sub(r"\Asep=.\n", "\n", text)  # a hint for Excel
     # csv.Sniffer is no help: one comma in a heading of the user's leads it astray.
     header = text.lstrip().partition("\n")[0]
     delimiter = max(",;\t", key=header.count)
@@ -156,11 +157,9 @@ def _our_columns(path: Path, header: list[str], experiment: Experiment) -> dict[
     """Where each of ewnn's own columns is."""
     known = (*experiment.parameter_columns, *LEADING, *experiment.learner.columns, *TRAILING)
     headings = [heading.strip() for heading in header]
-    # Letter case does not matter, unless ours is there as we spell it: the other is then the user's own.
-    absent = {key.lower(): key for key in known if key not in headings}
-    headings = [
-        each if each in known else absent.get(each.lower().removeprefix("'"), each) for each in headings
-    ]
+    # "Data Seed" is data_seed, unless ours is there as we spell it: the other is then the user's own.
+    absent = {_letters(key): key for key in known if key not in headings}
+    headings = [each if each in known else absent.get(_letters(each), each) for each in headings]
     if missing := [key for key in ("run", *LEADING, *TRAILING) if key not in headings]:
         raise ValueError(
             f"{path} has no column {missing[0]!r} in its first line, which must be ewnn's header"
@@ -168,6 +167,10 @@ def _our_columns(path: Path, header: list[str], experiment: Experiment) -> dict[
     if repeated := [key for key in known if headings.count(key) > 1]:
         raise ValueError(f"{path} has two columns headed {repeated[0]!r}; give your own another heading")
     return {key: headings.index(key) for key in known if key in headings}
+
+
+def _letters(heading: str) -> str:
+    return re.sub(r"[\s_'-]", "", heading.lower())
 
 
 def _parse_row(cells: dict[str, str], experiment: Experiment) -> tuple[str, Table]:
@@ -178,8 +181,7 @@ def _parse_row(cells: dict[str, str], experiment: Experiment) -> tuple[str, Tabl
     measured = {key: cell for key, cell in cells.items() if cell and key not in experiment.parameter_columns}
     row = {key: cell if key in _TEXT else _value(cell) for key, cell in measured.items()}
     row = {key: None for key in experiment.learner.columns if key in cells} | row  # an empty column stays
-    if row.get("status") not in ("ok", "failed"):
-        raise ValueError(f"status must be ok or failed, not {shown(row.get('status'))}")
+    row["status"] = choice("status", cells["status"], ["ok", "failed"])
     if row["status"] == "ok":
         number("mmse", row.get("mmse", ""))
     return name, row

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Outcomes = Generator[tuple[Run, Outcome], None, None]
 ATTEMPTS = 2  # a run that kills two workers is itself to blame
-_FILES_EACH = 10  # the ends of a pool's pipes; starting one takes as many again
+_FILES_EACH = 7  # the ends of a pool's pipes
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
 
@@ -75,7 +75,7 @@ def _require_files(workers: int) -> None:
     import psutil
 
     limit = os.sysconf("SC_OPEN_MAX")
-    needed = psutil.Process().num_fds() + _FILES_EACH * (workers + 1)
+    needed = psutil.Process().num_fds() + _FILES_EACH * (workers + 3)  # starting one takes more for a moment
     if 0 < limit < needed:
         raise ValueError(
             f"--jobs {workers} (jobs={workers} in Python) needs about {needed} open files, and ulimit -n "

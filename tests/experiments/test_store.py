@@ -107,9 +107,10 @@ def test_a_journal_entry_that_was_cut_short_is_computed_again(folder, grid, comp
         lambda text: text.replace(",", "\t").rstrip("\n"),
         lambda text: text.replace("\n", ",,\n") + ",,,,\n\n",
         lambda text: "\n".join(sorted(text.splitlines(), reverse=True)),
-        lambda text: text.partition("\n")[0].title() + text[text.index("\n") :],
+        lambda text: text.partition("\n")[0].title().replace("_", " ") + text[text.index("\n") :],
+        lambda text: "sep=,\n" + text.replace(",ok,", ",OK,"),
     ],
-    ids=["Windows", "decimal commas", "tabs", "empty cells", "sorted", "capitals"],
+    ids=["Windows", "decimal commas", "tabs", "empty cells", "sorted", "headings as words", "hint for Excel"],
 )
 def test_a_table_that_a_spreadsheet_saved_gives_the_same_results(folder, grid, computed, resave):
     before = ewnn.load_results(folder)
