@@ -6,7 +6,6 @@
 const LARGEST_ALPHA = 1e4; // as in ewnn.solve
 const LEAST_ERROR = 1e-12; // a smaller one is shown as this bound, since its digits would not be true
 const NEGLIGIBLE = 1e-16; // an error whose changes are not followed
-const LEAST_JUMP = 1.001; // as a ratio of errors
 
 // The ingredients.
 
@@ -30,8 +29,9 @@ function denoising(table, grids, gamma) {
   // q̂_⋆, at which mmse_S is β. No signal is harder to denoise than a Gaussian one, so it is below 1/β.
   const equivalentSnr = (beta) => Math.exp(root((x) => Math.log(beta) - logMmse(Math.exp(x)), -30, 1 - Math.log(beta)));
 
-  // c = (m - β)/mmse_S′(q̂_⋆). Both parts are divided by β, and written so that nothing cancels.
+  // c = (m - β)/mmse_S′(q̂_⋆). Both parts are divided by β, which may be tiny.
   const coupling = (qStar, q2Hat) => {
+    if (q2Hat < 1e-6 * qStar) return q2Hat; // the limit, where the difference below is lost in rounding
     const x = Math.log(qStar);
     const fall = -Math.expm1(logRatio(Math.log(qStar + q2Hat)) - logRatio(x) - Math.log1p(q2Hat / (1 + qStar)));
     const steepness = 1 / (1 + qStar) - (logRatio(x + 0.02) - logRatio(x - 0.02)) / (0.04 * qStar);
@@ -67,11 +67,11 @@ function ingredients(tables, { activation, prior, readout, gamma, delta }) {
 
 // The paper's specialisation system (102). What the units leave of S is taken to be Gaussian.
 
-function specialised({ gamma, mu2_squared }, B, { beta, gap, cost }) {
+function specialised({ gamma, mu2_squared }, B, { qw, beta, gap, cost }) {
   const q2Hat = mu2_squared * B;
   const m = beta / (1 + q2Hat * beta);
   const costOfMatrix = (Math.log1p(q2Hat * beta) - q2Hat * m) / 4;
-  return { B, m, gap, V: (mu2_squared * m) / 2 + gap, cost: cost + costOfMatrix / gamma };
+  return { B, m, qw, gap, V: (mu2_squared * m) / 2 + gap, cost: cost + costOfMatrix / gamma };
 }
 
 // With q_W = 0, traced in t = ln B.
@@ -91,11 +91,11 @@ const alignedCurve = (model) => (t) => {
 
 // The unified system. The units' overlaps count as one more look at S, at the snr q̂_⋆.
 
-function unified({ gamma, mu2_squared, S }, B, qStar, { gap, cost }) {
+function unified({ gamma, mu2_squared, S }, B, qStar, { qw, gap, cost }) {
   const q2Hat = mu2_squared * B;
   const m = S.mmse(qStar + q2Hat);
   const costOfMatrix = S.iota(qStar + q2Hat) - S.iota(qStar) - (q2Hat * m) / 4;
-  return { B, gap, V: (mu2_squared * m) / 2 + gap, cost: cost + costOfMatrix / gamma };
+  return { B, qw, gap, V: (mu2_squared * m) / 2 + gap, cost: cost + costOfMatrix / gamma };
 }
 
 // With q_W = 0 it is the universal system (89), traced in t = ln B.
@@ -129,7 +129,7 @@ function manySizesCurve(model) {
 // Given c and B, a unit with read-out v minimises γ Γ_W + v² [c (1 - q_W²)/4 + B (g(1) - g(q_W))/2].
 // Cut the way from q_W = 0 to 1 into small steps. Each has a price γ q̂_W dq_W/2, and gains v² times
 // (c q_W + B g′) dq_W/2. So it is taken by the units whose v² is above price/gain.
-// The function that is returned gives the means over v of v² (1 - q_W²), of v² (g(1) - g(q_W)) and of Γ_W.
+// The function that is returned gives the means over v of q_W, v² (1 - q_W²), v² (g(1) - g(q_W)) and Γ_W.
 function unitsResponse({ grids, gamma, unit, ignorant, sizes }) {
   const nodes = nodesOf(grids.qw_hat).filter((t) => unit(t).miss > 1e-40);
   const levels = [ignorant, ...nodes.map(unit)];
@@ -155,16 +155,17 @@ function unitsResponse({ grids, gamma, unit, ignorant, sizes }) {
       }
       leaps.push({ from, to: i + 1, price, gain, v2: price / gain });
     });
-    let { beta, gap, cost } = levels.at(-1);
+    let { qw, beta, gap, cost } = levels.at(-1);
     for (const { from, to, v2 } of leaps) {
       // Undo the leap for the units that do not take it.
       const logV2 = Math.log(v2);
       const [share, weight] = [Math.exp(logShareBelow(logV2)), Math.exp(logWeightBelow(logV2))];
       beta += weight * (levels[from].beta - levels[to].beta);
       gap += weight * (levels[from].gap - levels[to].gap);
+      qw += share * (levels[from].qw - levels[to].qw);
       cost += share * (levels[from].cost - levels[to].cost);
     }
-    return { beta, gap, cost };
+    return { qw, beta, gap, cost };
   };
 }
 
@@ -180,9 +181,10 @@ function trace(model, curve, start, end) {
     const alpha = point.B < Infinity ? point.B * (model.delta + point.V) : Infinity;
     return { ...point, alpha, I: point.cost + alpha * informationRate(model, point.V) };
   };
-  const isFar = ({ B }) => !(Math.log(B) < endOf(model.grids.B));
+  const isFar = ({ B, alpha }) => !(alpha < Infinity && Math.log(B) < endOf(model.grids.B));
   const place = (point) => [20 * Math.log(point.alpha), logError(point)]; // V can fall as fast as α^-20
-  const suffice = (...three) => three.every(isFar) || offLine(...three.map(place)) < 2e-3;
+  const isShort = (left, _, right) => Math.abs(logError(left) - logError(right)) < 0.6; // or an S may pass for a line
+  const suffice = (...three) => three.every(isFar) || (isShort(...three) && offLine(...three.map(place)) < 2e-3);
   return refined(at, nodesOf({ start, step: 0.5, size: Math.ceil((end - start) / 0.5) + 1 }), suffice);
 }
 
@@ -191,7 +193,8 @@ function between(model, left, right, alpha) {
   const share = (at) => Math.log(at / left.alpha) / Math.log(right.alpha / left.alpha);
   const V = (at) => left.V + (left.V + NEGLIGIBLE) * Math.expm1(share(at) * (logError(right) - logError(left)));
   const I = left.I + simpson((at) => informationRate(model, V(at)), left.alpha, alpha);
-  return { V: V(alpha), I, gap: left.gap + share(alpha) * (right.gap - left.gap) };
+  const linear = (key) => left[key] + share(alpha) * (right[key] - left[key]);
+  return { V: V(alpha), I, qw: linear("qw"), gap: linear("gap") };
 }
 
 // A function of α that gives the solution of least I on a curve. A solution is stable where α rises along
@@ -249,23 +252,21 @@ const THEORIES = {
     const before = without.filter(({ B }) => B < withOverlap[0].B);
     const equilibrium = leastOn(model, [...before, ...withOverlap]);
 
-    const jumps = jumpsOf(equilibrium, without.at(-1).alpha / 2);
-    const halfLearnt = (alpha) => equilibrium(alpha).gap <= model.g1 / 2;
-    const largestJump = jumps.toSorted((a, b) => b.ratio - a.ratio)[0]?.alpha ?? Infinity;
-    const alphaSp = model.g1 > 0 ? firstTrue(halfLearnt, 1e-6, LARGEST_ALPHA) : largestJump;
-    return { equilibrium, universal: leastOn(model, without), alphaSp, jumps: jumps.map(({ alpha }) => alpha) };
+    // At the transition, half of the higher orders is learnt. A quadratic has none, so there it is half of q_W.
+    const hasSpecialised = ({ gap, qw }) => (model.g1 > 0 ? gap <= model.g1 / 2 : qw >= 1 / 2);
+    const alphaSp = firstTrue((alpha) => hasSpecialised(equilibrium(alpha)), 1e-6, LARGEST_ALPHA);
+    return { equilibrium, universal: leastOn(model, without), alphaSp, jumps: jumpsOf(equilibrium) };
   },
 };
 
 // The equilibrium jumps where it passes from one piece of its curve to a later one.
-function jumpsOf(equilibrium, largest) {
+function jumpsOf(equilibrium) {
   const jumps = [];
   let alpha = 1e-6;
   for (;;) {
     const { piece } = equilibrium(alpha);
-    alpha = firstTrue((later) => equilibrium(later).piece > piece, alpha, largest);
+    alpha = firstTrue((later) => equilibrium(later).piece > piece, alpha, LARGEST_ALPHA);
     if (alpha === Infinity) return jumps;
-    const ratio = equilibrium(alpha * (1 - 2e-9)).V / equilibrium(alpha).V;
-    if (ratio > LEAST_JUMP) jumps.push({ alpha, ratio });
+    jumps.push(alpha);
   }
 }
