@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from concurrent.futures import CancelledError
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -24,8 +24,11 @@ def on_cluster(runs: Iterable[Run], traces: bool, scheduler: "str | Client") -> 
     except ImportError as error:
         raise ValueError("scheduler needs Dask: install ewnn with its extra 'cluster'") from error
 
-    is_client = isinstance(scheduler, Client)
-    with nullcontext(scheduler) if is_client else Client(scheduler, set_as_default=False) as client:
+    with ExitStack() as stack:
+        if isinstance(scheduler, Client):
+            client = scheduler
+        else:
+            client = stack.enter_context(Client(scheduler, set_as_default=False))
         runs = list(runs)
         pending = dict(zip(client.map(execute, runs, traces=traces, pure=False), runs, strict=True))
         ended: SimpleQueue[Future] = SimpleQueue()

@@ -2,10 +2,9 @@
 
 import dis
 import io
-import site
 import sys
-import sysconfig
 from contextlib import ExitStack, suppress
+from importlib.metadata import packages_distributions
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -14,13 +13,14 @@ import cloudpickle
 
 def pack(objects: dict[str, Any]) -> bytes:
     """A pickle of the objects as they are now, with all that they use from the user's own modules."""
-    modules = [module for module in list(sys.modules.values()) if _is_users(module)]
+    installed = {*packages_distributions(), *sys.stdlib_module_names, "ewnn"}
+    helpers = {name for name in list(sys.modules) if name.partition(".")[0] not in installed}
+    methods = [getattr(each, "func", each) for key, each in objects.items() if key.startswith("method ")]
+    homes = {getattr(method, "__module__", "") for method in methods}
     with suppress(Exception):
-        return _pickled(objects, modules)
-    # A module of helpers may hold a lock or an open file. The worker must then import it.
-    homes = {getattr(getattr(each, "func", each), "__module__", "") for each in objects.values()}
-    try:
-        return _pickled(objects, [module for module in modules if module.__name__ in homes])
+        return _pickled(objects, homes | helpers)
+    try:  # a module of helpers may hold a lock or an open file, and the worker must then import it
+        return _pickled(objects, homes)
     except Exception as error:
         raise ValueError(
             f"your {' or '.join(objects)} cannot be sent to a worker: {error}. Create that object inside "
@@ -28,20 +28,13 @@ def pack(objects: dict[str, Any]) -> bytes:
         ) from error
 
 
-def _is_users(module: object) -> bool:
-    """Whether a module is a Python file that was not installed."""
-    if not isinstance(module, ModuleType) or sys.modules.get(module.__name__) is not module:
-        return False
-    installed = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-    file = str(vars(module).get("__file__"))
-    return file.endswith(".py") and not file.startswith(installed) and module.__name__.split(".")[0] != "ewnn"
-
-
-def _pickled(objects: dict[str, Any], modules: list[ModuleType]) -> bytes:
+def _pickled(objects: dict[str, Any], modules: set[str]) -> bytes:
     """A pickle that holds the code from these modules, and not just its names."""
     with ExitStack() as stack:
-        for module in modules:
-            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+        for name in modules - cloudpickle.list_registry_pickle_by_value():
+            module = sys.modules.get(name)
+            is_python = str(getattr(module, "__file__", "")).endswith(".py")
+            if isinstance(module, ModuleType) and module.__name__ == name and is_python:
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
         _Pickler(file := io.BytesIO()).dump(objects)

@@ -40,7 +40,7 @@ def check_method(store: Store, grid: Experiment, compute: Callable[[list[Run]], 
 
     # Another processor rounds otherwise, and a long descent magnifies that. See by how much.
     nudged = compute([replace(run, nudge=nudge) for nudge in (-1, 1, 2)])
-    rounding = 5 * max(_change(row, other) for _, (other, _) in nudged)
+    rounding = 5 * max((_change(row, other) for _, (other, _) in nudged if "mmse" in other), default=0)
     if change > rounding:
         raise ValueError(
             f"{method} has changed since the runs in {store.folder} were made, or something that it uses "

@@ -47,6 +47,8 @@ def read(path: Path) -> Experiment | None:
             fingerprints = dict(record.get("fingerprints", {}))
             fingerprints.pop(f"method {own_name(settings['method'])}", None)  # format 2 hashed its code
             return read_recorded(settings, defaults, fingerprints)
+    except PermissionError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged ({error!r}); restore it, or use another folder") from error
     raise ValueError(
