@@ -16,7 +16,10 @@ COLUMNS = ("energy", "acceptance", *Overlaps._fields)
 
 
 class State(NamedTuple):
-    """A chain after `sweep` sweeps. `tuning` holds what a sampler adapts, and is empty at the start."""
+    """A chain after `sweep` sweeps. `tuning` holds the sampler's other numbers, and is empty at the start.
+
+    Its entry "warmup", if any, is the last sweep at which the sampler adapted itself.
+    """
 
     network: Network
     sweep: int

@@ -1,15 +1,23 @@
-"""Checks that can show chains to be out of equilibrium. Passing them does not show the opposite."""
+"""The verdict on some chains: whether they stand for the posterior, and if not, what would help."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ewnn.model import Channel, Model
+from ewnn.model import Data, Model, Network
+from ewnn.sampling.chain import COLUMNS
+from ewnn.sampling.mixing import Mixing, memory, mixing, readouts_move
+from ewnn.sampling.nishimori import energy_error, mismatch
 
-MAX_RHAT = 1.1
-MIN_ESS = 20
 MAX_DEVIATION = 4  # standard errors between the energy and 1
-_MIN_DRAWS = 8
+MIN_MIXING = 0.65  # of the posterior variance, to be covered from one sample to the next
+MIN_SAMPLES = 8  # in each chain
+_AIM = 0.8  # the mixing that advice aims at, which leaves room for chance
+_PATIENCE = 64  # chains that would have to be this many times longer are stuck
+_USUAL_SWEEPS = 100
+_ENERGY = COLUMNS.index("energy")
+_OTHER_LEARNERS = "GampRie does not freeze, and find_teacher or train may find the teacher's units"
 
 
 class Diagnostics(NamedTuple):
@@ -22,9 +30,15 @@ class Diagnostics(NamedTuple):
     rhat, ess
         The largest rank-normalised split R-hat and the least bulk effective sample size, among the energy,
         q_2 and q_W. For Gaussian weights, q_W gives way to the lowest overlap from q_3 on whose Hermite
-        order σ has. They are NaN if the chains are too short, or never move.
+        order σ has. They are NaN if the chains are too short, or never move. The verdict does not use them.
     passed, problems
-        Whether every check passed, and a sentence for each that failed.
+        Whether the verdict is "passed". If not, sentences that say why, and what would help.
+    verdict
+        "passed", "too short", "stuck", or "unconfirmed" if only more chains could tell.
+    sweeps_needed
+        About how many sweeps would do, if the chains are too short.
+    mixing
+        The share of the posterior variance of λ that a chain covers from one sample to the next.
     """
 
     energy: float
@@ -33,6 +47,142 @@ class Diagnostics(NamedTuple):
     ess: float
     passed: bool
     problems: tuple[str, ...]
+    verdict: str
+    sweeps_needed: int | None
+    mixing: float
+
+
+class Run(NamedTuple):
+    """All that the verdict rests on."""
+
+    model: Model
+    data: Data
+    rows: np.ndarray  # the traces, as (chain, sweep, column)
+    burn_in: int  # the sweeps that are left out
+    samples: list[list[Network]]
+    from_prior: bool  # whether the chains started at independent draws
+    samples_v: bool
+
+
+class Verdict(NamedTuple):
+    """A word, the sentences that explain it, and for "too short" a number of sweeps."""
+
+    word: str
+    problems: tuple[str, ...] = ()
+    sweeps_needed: int | None = None
+
+
+def diagnose(run: Run) -> Diagnostics:
+    """Judge some chains by their traces and their samples."""
+    model, data, samples = run.model, run.data, run.samples
+    energy = float(run.rows[:, run.burn_in :, _ENERGY].mean())
+    error = energy_error(model.channel, data.y, samples[0][-1](data.X))
+    if len(samples[0]) < MIN_SAMPLES:
+        rhat = ess = covered = np.nan
+        verdict = _too_short(2 * run.rows.shape[1], f"a chain has fewer than {MIN_SAMPLES} samples")
+    else:
+        rhat, ess = _rhat_and_ess(run.rows[:, run.burn_in :], ["energy", "q2", alignment(model)])
+        teacher = None if mismatch(model, data) else data.teacher
+        moved = mixing(model, data, samples, teacher)
+        covered = moved.near
+        verdict = (
+            _of_readouts(run, moved)
+            or _of_progress(run, moved, error)
+            or (_of_witnesses(run) if teacher is None else _of_phase(run, moved.V))
+            or Verdict("passed")
+        )
+    word, problems, sweeps_needed = verdict
+    return Diagnostics(energy, error, rhat, ess, not problems, problems, word, sweeps_needed, covered)
+
+
+def _too_short(needed: float, *reasons: str) -> Verdict:
+    doublings = max(math.ceil(math.log2(needed / _USUAL_SWEEPS)), 0)
+    sweeps = _USUAL_SWEEPS * 2**doublings
+    return Verdict("too short", (*reasons, f"about {sweeps} sweeps would do"), sweeps)
+
+
+def _stuck(*reasons: str, remedy: str) -> Verdict:
+    return Verdict("stuck", (*reasons, f"more sweeps will not help. {remedy}"))
+
+
+def _of_readouts(run: Run, moved: Mixing) -> Verdict | None:
+    """W can mix perfectly under read-outs that have frozen at the wrong values."""
+    if not run.samples_v or moved.is_slight or readouts_move(run.samples):
+        return None
+    remedy = "Give them in init=ewnn.Network(W, v, activation), or choose a continuous law, or use train"
+    return _stuck("the read-outs have frozen", remedy=remedy)
+
+
+def _of_progress(run: Run, moved: Mixing, error: float) -> Verdict | None:
+    """Chains must have arrived at energy 1, and must move. If not, see how long they would take."""
+    energies = run.rows[..., _ENERGY].mean(axis=0)
+    earlier, energy = energies[run.burn_in // 2 : run.burn_in].mean(), energies[run.burn_in :].mean()
+    allowed = MAX_DEVIATION * error
+    reasons, factor = [], 2.0
+    if not abs(energy - 1) <= allowed:
+        reasons.append(f"the energy is {energy:.4g} ± {error:.2g}, not 1")
+        factor = max(factor, _factor_to_arrive(earlier - 1, energy - 1, allowed / 2))
+    if moved.near < MIN_MIXING:
+        reasons.append(f"between samples a chain covers only {moved.near:.0%} of the posterior variance")
+        factor = max(factor, _factor_to_mix(moved.near), moved.lag * _factor_to_mix(moved.far))
+    if not reasons:
+        return None
+
+    needed = factor * energies.size
+    if needed <= _PATIENCE * max(energies.size, _USUAL_SWEEPS):
+        return _too_short(needed, *reasons)
+    if moved.near < MIN_MIXING:
+        return _stuck(*reasons, remedy=f"This is a glass, which a larger delta melts. {_OTHER_LEARNERS}")
+    remedy = (
+        f"Check that the model and its noise fit the data. If they do, this is a glass: {_OTHER_LEARNERS}"
+    )
+    return _stuck(*reasons, remedy=remedy)
+
+
+def _factor_to_arrive(earlier: float, later: float, goal: float) -> float:
+    """By how much to lengthen a chain whose excess energy goes on falling as a power of time."""
+    if not 0 < later < 0.99 * earlier < np.inf:
+        return np.inf
+    doublings = math.log(goal / later) / math.log(later / earlier)
+    return 2 ** min(doublings, 100)
+
+
+def _factor_to_mix(covered: float) -> float:
+    """By how much to lengthen a time t in which a chain covers this share of the variance.
+
+    Slow chains forget like exp(-(t/τ)^β), with β near 0.4.
+    """
+    return (math.log1p(-_AIM) / math.log1p(-min(covered, 0.99))) ** (1 / 0.4)
+
+
+def _of_witnesses(run: Run) -> Verdict | None:
+    """With no teacher, V is known only from independent chains, or from one that forgets its weights."""
+    if (run.from_prior and len(run.samples) > 1) or memory(run.samples) < 0.5:
+        return None
+    reason = "a chain keeps most of its weights, as it would both at the teacher and in a glass"
+    return Verdict("unconfirmed", (reason, "chains=2 with init='random' would tell which"))
+
+
+def _of_phase(run: Run, V: float) -> Verdict | None:
+    """Chains can mix perfectly within the wrong phase. Only the theory shows that."""
+    from ewnn.theory.equilibrium import solve
+
+    model, data = run.model, run.data
+    if data.d < 16:  # so small a network has no sharp phases
+        return None
+    try:
+        best, universal = (
+            solve(model, data.n / data.d**2, phase=p).mmse for p in ("equilibrium", "universal")
+        )
+    except ValueError:  # beyond the theory's range
+        return None
+    if 3 * best < universal < 2 * V:
+        reason = f"the chains are in the universal state, of error {V:.2g}, where the theory has {best:.2g}"
+        return _stuck(reason, remedy="Start at the teacher, or at what find_teacher or train finds")
+    if not run.from_prior and best > 0.9 * universal and best > 4 * V:
+        reason = f"the chains stay by their start, with variance {V:.2g}, where the theory has {best:.2g}"
+        return _stuck(reason, remedy="Start at random, or use GampRie")
+    return None
 
 
 def alignment(model: Model) -> str:
@@ -45,53 +195,16 @@ def alignment(model: Model) -> str:
     return f"q{orders[0]}" if orders else "q4" if sigma.parity > 0 else "q3"
 
 
-def energy_error(channel: Channel, y: np.ndarray, lam: np.ndarray) -> float:
-    """The standard error of the mean energy, over data sets.
-
-    One wild label would widen it enough to excuse itself. So the scatter of the energies counts only up to
-    twice that of labels which the model itself draws.
-    """
-    repeated = np.resize(lam, max(lam.size, 1000))
-    drawn = channel.sample(np.random.default_rng(0), repeated)
-    with np.errstate(invalid="ignore"):  # a state that the data rule out has infinite energy
-        scatter = np.fmin(channel.energies(y, lam).std(), 2 * channel.energies(drawn, repeated).std())
-    return float(scatter / np.sqrt(y.size))
-
-
-def diagnose(series: dict[str, np.ndarray], energy_error: float) -> Diagnostics:
-    """Diagnose series of shape (chains, draws), one of them named "energy"."""
-    problems = []
-    energy = float(series["energy"].mean())
-    if not abs(energy - 1) <= MAX_DEVIATION * energy_error:
-        problems.append(
-            f"the energy is {energy:.4g} ± {energy_error:.2g}, not 1 (or the model does not fit the data)"
-        )
-
-    rhat = ess = np.nan
-    # A series that is constant, or NaN for want of a teacher, says nothing.
-    moving = [draws for draws in series.values() if np.ptp(draws) > 0]
-    if series["energy"].shape[1] < _MIN_DRAWS:
-        problems.append(f"R-hat needs at least {2 * _MIN_DRAWS} sweeps")
-    elif not any(np.ptp(draws, axis=1).any() for draws in moving):
-        problems.append("no chain moved in its later half")
-    else:
-        rhat, ess = _worst_mixing(moving)
-        if not rhat <= MAX_RHAT:
-            problems.append(f"R-hat is {rhat:.3g}, above {MAX_RHAT}")
-        if not ess >= MIN_ESS:
-            problems.append(f"the effective sample size is {ess:.1f}, below {MIN_ESS}")
-    return Diagnostics(energy, energy_error, rhat, ess, not problems, tuple(problems))
-
-
-def _worst_mixing(series: list[np.ndarray]) -> tuple[float, float]:
-    """The largest R-hat and the least effective sample size."""
+def _rhat_and_ess(rows: np.ndarray, names: list[str]) -> tuple[float, float]:
+    """The largest R-hat and the least effective sample size of these columns."""
     from arviz_stats.base import array_stats
 
-    chains, draws = series[0].shape
-    half = draws // 2
-    # R-hat wants two chains; the halves of a single one still show a drift.
-    split = series if chains > 1 else [x[0, -2 * half :].reshape(2, half) for x in series]
-    with np.errstate(all="ignore"):  # a frozen chain has no variance
-        rhat = np.fmax.reduce([array_stats.rhat(x) for x in split])
-        ess = np.fmin.reduce([array_stats.ess(x) for x in series])
+    chains, draws, _ = rows.shape
+    series = [rows[..., COLUMNS.index(name)] for name in names]
+    with np.errstate(all="ignore"):  # an infinite energy has no range, and a frozen chain no variance
+        series = [x for x in series if (np.ptp(x, axis=1) > 0).any()]  # without a teacher, overlaps are NaN
+        # R-hat wants two chains; the halves of a single one still show a drift.
+        split = series if chains > 1 else [x[0, draws % 2 :].reshape(2, -1) for x in series]
+        rhat = np.fmax.reduce([array_stats.rhat(x) for x in split], initial=np.nan)
+        ess = np.fmin.reduce([array_stats.ess(x) for x in series], initial=np.nan)
     return float(rhat), float(ess)

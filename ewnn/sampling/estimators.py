@@ -13,8 +13,7 @@ from ewnn.model import Data, Model, Network
 from ewnn.model.data import fresh_inputs
 from ewnn.model.outputs import covariance, mean_output
 from ewnn.model.overlaps import overlaps
-from ewnn.sampling.diagnostics import energy_error
-from ewnn.sampling.start import has_width_of
+from ewnn.sampling.nishimori import mismatch
 
 _TEST_INPUTS = 20_000
 
@@ -68,42 +67,19 @@ def _joint_error(teacher: Network) -> Callable[[Network, Network], float]:
 
 
 def resolve(asked: str, model: Model, data: Data, chains: int) -> str:
-    """The estimator that a name stands for. One that cannot be computed is refused."""
-    asked = _checks.choice("estimator", asked, ["auto", "chains", "gibbs", "nishimori", "test"])
-    if asked == "chains" and chains < 2:
-        raise ValueError("estimator 'chains' needs chains >= 2; with one chain use 'gibbs' or 'test'")
-    if asked != "auto":
-        return asked
-    if chains > 1:
-        return "chains"
-    return "test" if objection("gibbs", model, data) else "gibbs"
-
-
-def objection(name: str, model: Model, data: Data) -> str | None:
-    """Why an estimator does not hold even in equilibrium, if it does not."""
-    if name in ("chains", "test") or data.teacher is None:
-        return None
-    if differs := _mismatch(model, data, data.teacher):
-        return f"it needs a student with the teacher's own model, and the two differ in their {differs}"
+    """The estimator that a name stands for. One that would be wrong even in equilibrium is refused."""
+    name = _checks.choice("estimator", asked, ["auto", "exact", "test", "chains", "gibbs", "nishimori"])
+    if name == "chains" and chains < 2:
+        raise refusal(name, "it needs chains >= 2")
+    if name in ("gibbs", "nishimori") and (differs := mismatch(model, data)):
+        raise refusal(
+            name, f"it needs a student with the teacher's own model, and they differ in their {differs}"
+        )
     if name == "nishimori" and not model.readout.has_one_size:
-        return "it needs read-outs of one size"
-    return None
+        raise refusal(name, "it needs read-outs of one size")
+    return "exact" if name == "auto" else name
 
 
-def _mismatch(model: Model, data: Data, teacher: Network) -> str | None:
-    """The first thing that shows the teacher not to be a draw from the model."""
-    z = np.linspace(-8, 8, 161)
-    if not has_width_of(model, teacher):
-        return "width"
-    if not np.allclose(model.activation(z), teacher.activation(z)):
-        return "activation"
-    if not model.prior.could_give(teacher.W):
-        return "prior"
-    if not model.readout.could_give(teacher.v):
-        return "read-outs"
-    lam = teacher(data.X)
-    # Over the model's own labels the teacher's energy is 1. Few samples give it a long tail, hence the floor.
-    allowed = max(6 * energy_error(model.channel, data.y, lam), 6 * np.sqrt(2 / data.n))
-    if not abs(model.channel.energies(data.y, lam).mean() - 1) <= allowed:
-        return "noise"
-    return None
+def refusal(name: str, reason: str) -> ValueError:
+    """The error for an estimator that does not apply."""
+    return ValueError(f"estimator {name!r} does not apply: {reason}. The default, 'exact', always does")

@@ -8,17 +8,15 @@ equally fast, and its slope is averaged over the width of a step, which keeps ki
 import numpy as np
 
 from ewnn._numerics.activation_table import tabulate
-from ewnn.model import Data, Model
+from ewnn.model import Model
 from ewnn.model.gradient import pull
 
 
 class Gradient:
-    """The gradient in W of -ln(prior × likelihood), for Gaussian weights and fixed read-outs v."""
+    """The gradient in W of -ln(prior × likelihood), for Gaussian weights, read-outs v and labels y."""
 
-    def __init__(self, model: Model, data: Data, v: np.ndarray) -> None:
-        self.model, self.v = model, v
-        self.X = np.ascontiguousarray(data.X, dtype=np.float32)
-        self.y = data.y
+    def __init__(self, model: Model, X: np.ndarray, y: np.ndarray, v: np.ndarray) -> None:
+        self.model, self.X, self.y, self.v = model, X, y, v
 
     def table(self, width: float) -> np.ndarray:
         """σ, and its mean slope within `width`."""

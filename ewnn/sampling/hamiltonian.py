@@ -9,6 +9,7 @@ from ewnn._numerics.quadrature import normal_panels
 from ewnn.model import Data, Model, Network
 from ewnn.sampling.chain import State, Step
 from ewnn.sampling.force import Gradient
+from ewnn.sampling.outer import Outer, label_precision
 
 TARGET_ACCEPTANCE = 0.75
 _JITTER = 0.2  # each trajectory has its own step size, so that none is periodic
@@ -25,70 +26,91 @@ def mass_matrix(model: Model, data: Data, v: np.ndarray) -> np.ndarray:
     z, weights = normal_panels([0.0], order=48)
     slope = (sigma(z + 0.05) - sigma(z - 0.05)) / 0.1  # finite even where σ jumps
     slope_variance = (slope - sigma.mu1) ** 2 @ weights
-    A = model.channel.precision(1e-8 * model.r_K, model.r_K)  # finite even for noise with hard edges
+    A = label_precision(model)
     curvature = sigma.mu1**2 * np.outer(v, v) + slope_variance * np.diag(v * v)
     return np.eye(v.size) + data.n * A / (v.size * data.d) * curvature
 
 
-class Hamiltonian:
-    """Trajectories of `steps` leapfrog steps, whose size adapts during the first `warmup` of them."""
+class Dynamics:
+    """The motion of W, while the outer layer v and b stays as it is."""
 
-    def __init__(self, model: Model, data: Data, v: np.ndarray, steps: int, warmup: int) -> None:
-        self.model, self.data = model, data
-        self.steps, self.warmup = steps, warmup
-        self.gradient = Gradient(model, data, v)
-        mass = mass_matrix(model, data, v)
+    def __init__(self, gradient: Gradient, mass: np.ndarray) -> None:
+        self.gradient = gradient
         self.root_mass = np.linalg.cholesky(mass)
         self.inverse_mass = np.linalg.inv(mass)
         # How fast a pre-activation moves, in the units that weigh most in λ.
-        self.speed = np.sqrt(np.average(self.inverse_mass.diagonal(), weights=v * v + 1e-12))
-
-    def energies(self, network: Network) -> tuple[float, float]:
-        """The potential -ln(prior × likelihood) in float64, and the energy that is 1 in equilibrium."""
-        channel, y = self.model.channel, self.data.y
-        lam = network(self.data.X)
-        potential = np.sum(network.W**2) / 2 - channel.log_likelihood(y, lam).sum()
-        return float(potential), float(channel.energies(y, lam).mean())
+        self.speed = np.sqrt(np.average(self.inverse_mass.diagonal(), weights=gradient.v**2 + 1e-12))
 
     def trajectory(
-        self, W: np.ndarray, momentum: np.ndarray, size: float
+        self, W: np.ndarray, momentum: np.ndarray, size: float, steps: int
     ) -> Generator[None, None, tuple[np.ndarray, np.ndarray] | None]:
         """Leapfrog, pausing after each gradient. Return the end point, or None if it diverges."""
         table = self.gradient.table(size * self.speed)
-        for step in range(self.steps + 1):
+        for step in range(steps + 1):
             with np.errstate(all="ignore"):
-                kick = size if 0 < step < self.steps else size / 2
+                kick = size if 0 < step < steps else size / 2
                 momentum = momentum - kick * self.gradient(W, table)
-                if step < self.steps:
+                if step < steps:
                     W = W + size * (self.inverse_mass @ momentum)
             if not (np.abs(W).max() < _DIVERGED and np.isfinite(momentum).all()):
                 return None
             yield
         return W, momentum
 
+
+class Hamiltonian:
+    """Trajectories of `steps` leapfrog steps, whose size adapts during the first `warmup` of them."""
+
+    def __init__(self, model: Model, data: Data, steps: int, warmup: int, outer: Outer) -> None:
+        self.model, self.data, self.outer = model, data, outer
+        self.steps, self.warmup = steps, warmup
+        self.X = np.ascontiguousarray(data.X, dtype=np.float32)
+
+    def dynamics(self, v: np.ndarray, b: float) -> Dynamics:
+        """The motion under this outer layer."""
+        gradient = Gradient(self.model, self.X, self.outer.y - b, v)
+        return Dynamics(gradient, mass_matrix(self.model, self.data, v))
+
+    def potential(self, W: np.ndarray, output: np.ndarray) -> float:
+        """-ln(prior × likelihood), in float64."""
+        return float(np.sum(W**2) / 2 - self.model.channel.log_likelihood(self.outer.y, output).sum())
+
     def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[Step | None]:
         """See `Sampler.sweeps`."""
-        network = state.network
-        size = state.tuning.get("step_size", network.W.size**-0.25)  # the usual scaling with dimension
-        potential, energy = self.energies(network)
-        for sweep in itertools.count(state.sweep):
-            noise = rng.standard_normal(network.W.shape)  # the momentum, in units of the mass
+        sigma, outer, X = self.model.activation, self.outer, self.data.X
+        W, v, b = state.network.W, state.network.v, outer.constant(state)
+        size = state.tuning.get("step_size", W.size**-0.25)  # the usual scaling with dimension
+        adapted = state.tuning.get("warmup", 0)
+        output = state.network(X) + b
+        dynamics = self.dynamics(v, b)
+
+        def pre(i: int) -> np.ndarray:
+            return X @ W[i] / np.sqrt(self.data.d)
+
+        for sweep in itertools.count(state.sweep + 1):
+            noise = rng.standard_normal(W.shape)  # the momentum, in units of the mass
             jitter = 1 + _JITTER * rng.uniform(-1, 1)
             uniform = rng.random()
-            end = yield from self.trajectory(network.W, self.root_mass @ noise, size * jitter)
+            end = yield from dynamics.trajectory(W, dynamics.root_mass @ noise, size * jitter, self.steps)
 
             acceptance = 0.0
             if end is not None:
-                W, momentum = end
-                proposal = Network(W, network.v, network.activation)
+                new_W, momentum = end
                 with np.errstate(all="ignore"):  # a proposal that the data rule out is never accepted
-                    new_potential, new_energy = self.energies(proposal)
-                    kinetic_change = np.sum(momentum * (self.inverse_mass @ momentum) - noise**2) / 2
-                    total_change = new_potential - potential + kinetic_change
+                    new_output = Network(new_W, v, sigma)(X) + b
+                    potential_change = self.potential(new_W, new_output) - self.potential(W, output)
+                    kinetic_change = np.sum(momentum * (dynamics.inverse_mass @ momentum) - noise**2) / 2
+                    total_change = potential_change + kinetic_change
                     acceptance = float(np.nan_to_num(np.exp(-np.maximum(total_change, 0))))
                 if uniform < acceptance:
-                    network, potential, energy = proposal, new_potential, new_energy
+                    W, output = new_W, new_output
+            if outer.moves:
+                v, b, output = yield from outer.move(pre, v, b, output, rng)
+                dynamics = self.dynamics(v, b)
 
-            if sweep < self.warmup:  # Robbins-Monro; from then on the kernel is fixed, and so exact
-                size *= float(np.exp((acceptance - TARGET_ACCEPTANCE) / (1 + sweep) ** 0.6))
-            yield Step(network, energy, acceptance, {"step_size": size})
+            if sweep <= self.warmup:  # Robbins-Monro; from then on the kernel is fixed, and so exact
+                size *= float(np.exp((acceptance - TARGET_ACCEPTANCE) / sweep**0.6))
+                adapted = sweep
+            energy = self.model.channel.energies(outer.y, output).mean()
+            tuning = {"step_size": size, "warmup": adapted, "b": b}
+            yield Step(Network(W, v, sigma), energy, acceptance, tuning)

@@ -1,17 +1,20 @@
 """Hamiltonian Monte Carlo for Gaussian weights. hamiltonian.py has its trajectories."""
 
 import os
-import warnings
 
 import numpy as np
 
 from ewnn import _checks
 from ewnn.model import Data, Model, Network, Prior
-from ewnn.sampling.driver import Job, check_posterior
+from ewnn.sampling.driver import check_posterior, judged, run_chains
 from ewnn.sampling.hamiltonian import Hamiltonian
+from ewnn.sampling.outer import Outer
 from ewnn.sampling.posterior import Posterior
+from ewnn.sampling.problem import Problem
 from ewnn.sampling.schedule import Schedule
 from ewnn.sampling.start import draw_start, width
+
+_WARMUP = 50  # sweeps, which are enough to find the step size
 
 
 def hmc(
@@ -22,7 +25,7 @@ def hmc(
     chains: int = 1,
     init: str | Network = "random",
     steps: int = 50,
-    warmup: int = 50,
+    warmup: int | str = "auto",
     seed: int | None = None,
     workers: int | None = None,
     progress: bool | None = None,
@@ -39,10 +42,10 @@ def hmc(
     steps
         The leapfrog steps in a trajectory. Each costs one gradient.
     warmup
-        The first sweeps, in which the step size is adapted. Estimates leave out the first half of a
-        chain, so `sweeps` should be at least twice this.
+        The first sweeps, in which the step size is adapted. Estimates leave them out. ``"auto"`` is 50,
+        or half of `sweeps` if that is less.
     chains, init, seed, workers, progress, checkpoint
-        As for `metropolis`. The read-outs stay fixed.
+        As for `metropolis`.
 
     Returns
     -------
@@ -53,30 +56,25 @@ def hmc(
     schedule = Schedule(
         sweeps=sweeps, chains=chains, seed=seed, workers=workers, progress=progress, checkpoint=checkpoint
     )
-    return hmc_job(model, data, schedule, init=init, steps=steps, warmup=warmup).run()
-
-
-def hmc_job(
-    model: Model, data: Data, schedule: Schedule, *, init: str | Network, steps: int, warmup: int
-) -> Job:
-    """Check the arguments of `hmc`, and draw the starts."""
     check_posterior(model, data)
     if model.prior != Prior.named("gaussian"):
         way_out = "use ewnn.metropolis for that" if model.prior.discrete else "no sampler here takes that"
         raise ValueError(f"hmc needs the built-in gaussian prior, not {model.prior.name!r}; {way_out}")
     steps = _checks.integer("steps", steps, low=1)
-    warmup = _checks.integer("warmup", warmup)
-    schedule.require_memory(width(model, data, init), data.d)
+    if isinstance(warmup, str):
+        _checks.choice("warmup", warmup, ["auto"])
+        longest, warmup = _WARMUP, min(_WARMUP, schedule.sweeps // 2)
+    else:
+        longest = warmup = _checks.integer("warmup", warmup)
+    k = width(model, data, init)
+    schedule.require_memory(k, data.d)
     copy_of_X = 0 if data.X.dtype == np.float32 else 4 * data.n * data.d
     _checks.require_memory(copy_of_X + 40 * data.n * schedule.threads, "hmc")
-    if schedule.sweeps < 2 * warmup:
-        warnings.warn(
-            f"the estimates include part of the warm-up: sweeps={schedule.sweeps} is below twice "
-            f"warmup={warmup}",
-            _checks.ConvergenceWarning,
-            stacklevel=3,
-        )
 
     start = draw_start(model, data, init, schedule, sample_readout=False)
-    settings = {"sampler": "hmc", "steps": steps, "warmup": warmup, "sample_readout": False}
-    return Job(model, data, schedule, start, settings, lambda v: Hamiltonian(model, data, v, steps, warmup))
+    outer = Outer(model, data, samples_v=not start.knows_v)
+    # What a checkpoint must match does not depend on the sweeps, so that it can go on to more.
+    options = {"sampler": "hmc", "steps": steps, "warmup": longest, "k": k}
+    problem = Problem(model, data, start.given, options | schedule.options)
+    records = run_chains(Hamiltonian(model, data, steps, warmup, outer), problem, start, schedule)
+    return judged(Posterior(model, data, records, init=start.given, samples_v=outer.samples_v))

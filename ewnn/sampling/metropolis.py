@@ -7,9 +7,11 @@ import numpy as np
 from ewnn import _checks
 from ewnn.model import Data, Model, Network
 from ewnn.model.laws import Law
-from ewnn.sampling.driver import Job, check_posterior
+from ewnn.sampling.driver import check_posterior, judged, run_chains
 from ewnn.sampling.moves import Metropolis, swap_classes
+from ewnn.sampling.outer import Outer
 from ewnn.sampling.posterior import Posterior
+from ewnn.sampling.problem import Problem
 from ewnn.sampling.schedule import Schedule
 from ewnn.sampling.start import draw_start, width
 
@@ -34,19 +36,20 @@ def metropolis(
     ----------
     model, data
         The student's model, whose prior must be finite and whose channel must be noisy, and its data.
-        An activation or a channel that is a function of your own takes a slower path, with a warning.
+        An activation or a channel that is a function of your own takes a slower path.
     sweeps
         The length of each chain. A sweep is k d proposals.
     chains
         The number of independent chains.
     init
-        ``"random"``, ``"teacher"`` or a Network. The width is always the model's. Fixed read-outs come
-        from that Network, else from the teacher if they fit the model's law, else from that law.
+        ``"random"``, ``"teacher"`` or a Network. The width is always the model's. The read-outs come
+        from that Network, else from the teacher if they fit the model's law. Unknown ones are sampled if
+        that law is continuous, and otherwise need `sample_readout`.
     swaps
         The share of proposals, below 1, that exchange the weights of two units in one column so that vᵀW
         stays as it is. 0 is the paper's sampler. ``"auto"`` chooses from the activation, before sampling.
     sample_readout
-        Whether to sample v as well.
+        Whether to sample v even if it is known, or if its law is finite.
     seed
         The same seed gives the same chains, whatever the workers, and whether or not the run was resumed.
     workers
@@ -64,19 +67,6 @@ def metropolis(
     schedule = Schedule(
         sweeps=sweeps, chains=chains, seed=seed, workers=workers, progress=progress, checkpoint=checkpoint
     )
-    return metropolis_job(model, data, schedule, init=init, swaps=swaps, sample_readout=sample_readout).run()
-
-
-def metropolis_job(
-    model: Model,
-    data: Data,
-    schedule: Schedule,
-    *,
-    init: str | Network,
-    swaps: float | str,
-    sample_readout: bool,
-) -> Job:
-    """Check the arguments of `metropolis`, and draw the starts."""
     check_posterior(model, data)
     if not model.prior.discrete:
         raise ValueError(f"metropolis needs a finite prior, not {model.prior.name!r}; use ewnn.hmc for that")
@@ -92,10 +82,11 @@ def metropolis_job(
     if sample_readout:
         _check_support("read-outs", first.v, model.readout)
     share = _swap_share(model, swaps, first.v, sample_readout)
-    settings = {"sampler": "metropolis", "swaps": share, "sample_readout": sample_readout}
-    return Job(
-        model, data, schedule, start, settings, lambda v: Metropolis(model, data, share, sample_readout)
-    )
+    outer = Outer(model, data, samples_v=sample_readout or not start.knows_v)
+    options = {"sampler": "metropolis", "swaps": share, "sample_readout": sample_readout, "k": k}
+    problem = Problem(model, data, start.given, options | schedule.options)
+    records = run_chains(Metropolis(model, data, share, outer), problem, start, schedule)
+    return judged(Posterior(model, data, records, init=start.given, samples_v=outer.samples_v))
 
 
 def _check_support(what: str, values: np.ndarray, law: Law) -> None:

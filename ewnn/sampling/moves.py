@@ -1,4 +1,4 @@
-"""One Metropolis sweep: its random numbers, the cached state that the loop works on, and read-out moves."""
+"""One Metropolis sweep: its random numbers and the cached state that the loop works on."""
 
 import functools
 import math
@@ -12,11 +12,11 @@ from ewnn.model import Data, Model, Network
 from ewnn.sampling.chain import State, Step
 from ewnn.sampling.forms import Parameters, compiled_forms
 from ewnn.sampling.kernel import array_loop, compiled_loop
-from ewnn.sampling.rule import LANES, Cache, Lanes, Plan, accepts
+from ewnn.sampling.outer import Outer
+from ewnn.sampling.rule import LANES, Cache, Lanes, Plan
 
 _CHUNK = 256  # samples at a time in a float64 recomputation
 _CHUNKS_BETWEEN_PAUSES = 16  # a pause lets Ctrl-C through
-_IMPOSSIBLE = -1e3  # stands for ln 0, so that a chain can leave a state that the labels rule out
 _say_once = functools.cache(_notices.say)
 
 
@@ -48,13 +48,13 @@ def _partners(classes: np.ndarray, units: np.ndarray, rng: np.random.Generator) 
 class Metropolis:
     """The sampler of Sec. 4, with a share of swaps among its single flips.
 
-    The loop keeps each sample's *field*, (λ - origin)/noise. For Gaussian noise that is the scaled residual,
-    which float32 holds well however small the noise is.
+    The loop keeps each sample's *field*, (λ + b - origin)/noise. For Gaussian noise that is the scaled
+    residual, which float32 holds well however small the noise is.
     """
 
-    def __init__(self, model: Model, data: Data, swaps: float, sample_readout: bool) -> None:
+    def __init__(self, model: Model, data: Data, swaps: float, outer: Outer) -> None:
         self.model, self.data = model, data
-        self.swaps, self.sample_readout = swaps, sample_readout
+        self.swaps, self.outer = swaps, outer
         self.inputs = _aligned(data.d, data.n)
         self.inputs[:, : data.n] = data.X.T
 
@@ -66,21 +66,25 @@ class Metropolis:
         if COMPILED and (forms := compiled_forms(sigma, channel)):
             self.loop = compiled_loop(forms.change, forms.loss, len(forms.parameters))
             self._parameters, self._gain = forms.parameters, forms.gain
-            self._origin = data.y if channel.additive else 0.0
+            self._origin = outer.y if channel.additive else 0.0
             self._noise = math.sqrt(channel.delta or 0)
             self._field_type = np.float32
             self._visits_between_pauses = max(int(3e7 / data.n), 1)  # some tens of milliseconds
         else:
             _say_once(f"no compiled loop for {sigma.name} with the {channel.name} channel; using NumPy")
-            self.loop = array_loop(sigma, self._misfit)
+            self.loop = array_loop(sigma, outer.misfit)
             self._visits_between_pauses = max(int(2e5 / (data.n + 1000)), 1)
 
     def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[Step | None]:
         """See `Sampler.sweeps`."""
-        model = self.model
-        v = state.network.v.copy()
+        model, outer, n = self.model, self.outer, self.data.n
+        v, b = state.network.v, outer.constant(state)
         cache = self.empty_cache(state.network)
-        yield from self.fill(cache, v)
+        yield from self.fill(cache, v, b)
+
+        def pre(i: int) -> np.ndarray:
+            return cache.pre[i, :n].astype(float)
+
         while True:
             plan = self.plan(v, rng)
             accepted = 0
@@ -88,11 +92,13 @@ class Metropolis:
                 part = plan.part(slice(start, start + self._visits_between_pauses))
                 accepted += self.loop(cache, part, Lanes.empty(v.size))
                 yield None
-            if self.sample_readout:
-                yield from self._move_readouts(cache, v, rng)
+            if outer.moves:
+                v, b, output = yield from outer.move(pre, v, b, self.output(cache), rng)
+                cache.coupling[:] = self._coupling(v)
+                self._set_output(cache, output)
             network = Network(model.prior.values[cache.levels], v, model.activation)
-            energy = model.channel.energies(self.data.y, self.output(cache)).mean()
-            yield Step(network, energy, accepted / cache.levels.size, tuning={})
+            energy = model.channel.energies(outer.y, self.output(cache)).mean()
+            yield Step(network, energy, accepted / cache.levels.size, tuning={"b": b})
 
     def plan(self, v: np.ndarray, rng: np.random.Generator) -> Plan:
         """Draw the next sweep's proposals: for each four columns, k visits to random units."""
@@ -108,30 +114,6 @@ class Metropolis:
         allowances[rng.random(shape) < 1 / (k * d + 1)] = -np.inf
         shifts = rng.integers(1, self.model.prior.values.size, size=shape)
         return Plan(rng.permutation(d), offsets, units, partners, shifts, allowances)
-
-    def _move_readouts(self, cache: Cache, v: np.ndarray, rng: np.random.Generator) -> Iterator[None]:
-        """Offer each read-out fresh draws from its law, which leaves the likelihood alone to decide."""
-        model = self.model
-        shape = (v.size, 1 if model.readout.discrete else 4)
-        offers = model.readout.sample(rng, shape)
-        allowances = rng.standard_exponential(shape)
-        lam = self.output(cache)
-        misfit = self._misfit(lam)
-        for i in np.flatnonzero((offers != v[:, None]).any(axis=1)):
-            hidden = model.activation(cache.pre[i, : lam.size].astype(float)) / np.sqrt(v.size)
-            for offer, allowance in zip(offers[i], allowances[i], strict=True):
-                new_lam = lam + (offer - v[i]) * hidden
-                new_misfit = self._misfit(new_lam)
-                if accepts(new_misfit - misfit, allowance):
-                    v[i], lam, misfit = offer, new_lam, new_misfit
-            yield None
-        cache.coupling[:] = self._coupling(v)
-        self._set_output(cache, lam)
-
-    def _misfit(self, lam: np.ndarray) -> np.ndarray:
-        """-ln of the likelihood, for each row of outputs."""
-        terms = self.model.channel.log_likelihood(self.data.y, lam)
-        return -np.where(terms > -np.inf, terms, _IMPOSSIBLE).sum(axis=-1)
 
     def empty_cache(self, network: Network) -> Cache:
         """A cache for this network, whose pre-activations and field are left to `fill`."""
@@ -149,7 +131,7 @@ class Metropolis:
             coupling=self._coupling(network.v),
         )
 
-    def fill(self, cache: Cache, v: np.ndarray) -> Iterator[None]:
+    def fill(self, cache: Cache, v: np.ndarray, b: float = 0.0) -> Iterator[None]:
         """Compute the pre-activations and the field from the weights, in float64."""
         W = cache.values[cache.levels]
         lam = np.empty(self.data.n)
@@ -159,14 +141,14 @@ class Metropolis:
             lam[part] = v @ self.model.activation(pre) / np.sqrt(v.size)
             if chunk % _CHUNKS_BETWEEN_PAUSES == 0:
                 yield None
-        self._set_output(cache, lam)
+        self._set_output(cache, lam + b)
 
     def output(self, cache: Cache) -> np.ndarray:
-        """λ on the training inputs, as the cache has it."""
+        """λ + b on the training inputs, as the cache has it."""
         return cache.field.astype(float) * self._noise + self._origin
 
-    def _set_output(self, cache: Cache, lam: np.ndarray) -> None:
-        cache.field[:] = (lam - self._origin) / self._noise
+    def _set_output(self, cache: Cache, output: np.ndarray) -> None:
+        cache.field[:] = (output - self._origin) / self._noise
 
     def _coupling(self, v: np.ndarray) -> np.ndarray:
         return (v * self._gain / self._noise / np.sqrt(v.size)).astype(np.float32)

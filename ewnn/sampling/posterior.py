@@ -1,6 +1,5 @@
 """What a sampler returns."""
 
-import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ewnn.model import Data, Model, Network, check_model
-from ewnn.model.outputs import mse
+from ewnn.model.outputs import mse_of_mean
 from ewnn.model.overlaps import overlaps
 from ewnn.sampling import estimators
 from ewnn.sampling.chain import COLUMNS, Record
-from ewnn.sampling.diagnostics import Diagnostics, alignment, diagnose, energy_error
+from ewnn.sampling.diagnostics import Diagnostics, Run, diagnose
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,19 +32,31 @@ class Posterior:
         For each chain, up to 17 states spread over its later half, in order. The estimates average over them.
     """
 
-    def __init__(self, model: Model, data: Data, records: list[Record], *, informed: bool) -> None:
+    def __init__(
+        self,
+        model: Model,
+        data: Data,
+        records: list[Record],
+        *,
+        init: Network | None = None,
+        samples_v: bool = False,
+    ) -> None:
         self.model, self.data = model, data
-        # Continuous units glide past each other, and so lose the teacher's order even if they start in it.
-        self._in_order = informed and model.prior.discrete
-        self.networks = [record.state.network for record in records]
-        self.samples = [list(record.kept.values()) for record in records]
-        self._states = [state for chain in self.samples for state in chain]
+        self._init, self._samples_v = init, samples_v
         self._rows = np.array([record.rows for record in records])
+        sweeps = self._rows.shape[1]
+        warmup = max(int(record.state.tuning.get("warmup", 0)) for record in records)
+        self._burn_in = min(max(sweeps // 2, warmup), sweeps - 1)  # the last state always counts
+        self.networks = [record.state.network for record in records]
+        self.samples = [
+            [state for sweep, state in each.kept.items() if sweep > self._burn_in] for each in records
+        ]
+        self._states = [state for chain in self.samples for state in chain]
 
     def __repr__(self) -> str:
         chains, sweeps, _ = self._rows.shape
-        energy, verdict = self.diagnostics.energy, "passed" if self.diagnostics.passed else "failed"
-        return f"<Posterior: chains={chains}, sweeps={sweeps}, energy {energy:.3f}, diagnostics {verdict}>"
+        energy, verdict = self.diagnostics.energy, self.diagnostics.verdict
+        return f"<Posterior: chains={chains}, sweeps={sweeps}, energy {energy:.3f}, {verdict}>"
 
     @cached_property
     def trace(self) -> "pd.DataFrame":
@@ -58,12 +69,11 @@ class Posterior:
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        """A named tuple of `energy`, `energy_error`, `rhat`, `ess`, `passed` and `problems`."""
-        later = self._rows[:, self._rows.shape[1] // 2 :]
-        series = {name: later[..., COLUMNS.index(name)] for name in ("energy", "q2", alignment(self.model))}
-        error = energy_error(self.model.channel, self.data.y, self.networks[0](self.data.X))
-        with np.errstate(invalid="ignore"):  # a state that the data rule out has infinite energy
-            return diagnose(series, error)
+        """The `verdict` on the chains, their `problems`, and the figures behind them."""
+        from_prior = self._init is None
+        return diagnose(
+            Run(self.model, self.data, self._rows, self._burn_in, self.samples, from_prior, self._samples_v)
+        )
 
     def overlaps(self, *, match: bool = False) -> "pd.DataFrame":
         """Each chain's mean overlaps with the teacher; see `ewnn.overlaps` for `match`."""
@@ -113,15 +123,14 @@ class Posterior:
         check_model(self.model)
         teacher = self._teacher()
         name = estimators.resolve(estimator, self.model, self.data, len(self.samples))
-        if objection := estimators.objection(name, self.model, self.data):
-            warnings.warn(
-                f"estimator {name!r} does not apply: {objection}. Use 'chains' or 'test'", stacklevel=2
-            )
+        if name == "exact":
+            return mse_of_mean(teacher, self._states)
         if name == "test":
             return estimators.by_test(teacher, self.predict_latent)
         if name == "nishimori":
-            return estimators.by_nishimori(teacher, self._states, match=not self._in_order)
-        mse(teacher, self.networks[0])  # for its warning, should rare inputs decide the exact errors below
+            # Continuous units glide past each other, and lose the teacher's order even if they start in it.
+            in_order = self._init is teacher and self.model.prior.discrete
+            return estimators.by_nishimori(teacher, self._states, match=not in_order)
         if name == "chains":
             return estimators.by_chains(teacher, self.samples)
         return estimators.by_gibbs(teacher, self._states)

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from ewnn import _checks
-from ewnn._notices import in_terminal
 from ewnn._system import cores
 from ewnn.sampling.chain import COLUMNS
 
@@ -29,8 +28,12 @@ class Schedule:
         self.seed = None if seed is None else _checks.integer("seed", seed)
         workers = cores() if workers is None else _checks.integer("workers", workers, low=1)
         self.threads = min(self.chains, workers)
-        self.progress = in_terminal() if progress is None else _checks.flag("progress", progress)
+        self.progress = None if progress is None else _checks.flag("progress", progress)
         self.checkpoint = None if checkpoint is None else Path(checkpoint)
+        self.options: dict[str, object] = {
+            "chains": self.chains,
+            "seed": self.seed,
+        }  # these decide the chains
 
     def require_memory(self, k: int, d: int) -> None:
         """Refuse chains whose record cannot fit: three copies of the trace, and some 40 networks."""

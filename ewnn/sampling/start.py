@@ -1,6 +1,5 @@
 """Where chains start. The student is always the model's: its width, its activation and its read-outs."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ class Start(NamedTuple):
     networks: list[Network]
     generators: list[np.random.Generator]
     given: Network | None
+    knows_v: bool
 
 
 def has_width_of(model: Model, network: Network) -> bool:
@@ -37,29 +37,30 @@ def width(model: Model, data: Data, init: str | Network) -> int:
 def draw_start(
     model: Model, data: Data, init: str | Network, schedule: Schedule, *, sample_readout: bool
 ) -> Start:
-    """The start of each chain. Fixed read-outs are part of the posterior, so every chain has the same."""
+    """The start of each chain."""
     k, given = width(model, data, init), _given(model, data, init)
     streams = np.random.default_rng(np.random.SeedSequence(schedule.seed, spawn_key=[_STREAM]))
     shared, *generators = streams.spawn(schedule.chains + 1)
 
     v = init.v if isinstance(init, Network) else teachers_readouts(model, data, k)
-    if v is None:
+    if v is None and _has_one_outer_layer(model):
         v = model.readout.sample(shared, k)
-        if not sample_readout and model.readout.values.size > 1:
-            warnings.warn(
-                f"the student's read-outs are one random draw from the law {model.readout.name}, and stay "
-                "fixed, which costs accuracy. If you know them, give init=ewnn.Network(W, v, activation); "
-                "otherwise let ewnn.metropolis sample them, with sample_readout=True",
-                stacklevel=4,
-            )
+    resumed = schedule.checkpoint is not None and schedule.checkpoint.exists()
+    if v is None and model.readout.discrete and not (sample_readout or resumed):
+        raise ValueError(
+            "the read-outs are unknown, and a chain can seldom change them under the finite law "
+            f"{model.readout}. If you know them, give init=ewnn.Network(W, v, activation). A continuous law, "
+            "such as readout='gaussian', is learnt, and GampRie needs no read-outs. "
+            "For a small network, try ewnn.metropolis with sample_readout=True"
+        )
 
     def first_state(rng: np.random.Generator) -> Network:
-        if given is not None:
-            return Network(given.W, v, model.activation)
-        W = model.prior.sample(rng, (k, data.d))
-        return Network(W, model.readout.sample(rng, k) if sample_readout else v, model.activation)
+        W = model.prior.sample(rng, (k, data.d)) if given is None else given.W
+        if v is None or (sample_readout and given is None):
+            return Network(W, model.readout.sample(rng, k), model.activation)
+        return Network(W, v, model.activation)
 
-    return Start([first_state(rng) for rng in generators], generators, given)
+    return Start([first_state(rng) for rng in generators], generators, given, knows_v=v is not None)
 
 
 def teachers_readouts(model: Model, data: Data, k: int) -> np.ndarray | None:
@@ -68,6 +69,12 @@ def teachers_readouts(model: Model, data: Data, k: int) -> np.ndarray | None:
     if teacher is not None and teacher.v.size == k and model.readout.could_give(teacher.v):
         return teacher.v
     return None
+
+
+def _has_one_outer_layer(model: Model) -> bool:
+    """Whether all draws of v are as good: there is one, or they differ in signs that W can take over."""
+    signs_are_free = model.activation.parity < 0 and model.prior.is_symmetric
+    return model.readout.values.size == 1 or (signs_are_free and model.readout.has_one_size)
 
 
 def _given(model: Model, data: Data, init: str | Network) -> Network | None:

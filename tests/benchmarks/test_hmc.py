@@ -10,6 +10,7 @@ import ewnn
 from ewnn.sampling.chain import State
 from ewnn.sampling.force import Gradient
 from ewnn.sampling.hamiltonian import Hamiltonian
+from ewnn.sampling.outer import Outer
 
 
 @pytest.mark.parametrize(
@@ -19,7 +20,7 @@ from ewnn.sampling.hamiltonian import Hamiltonian
 def test_gradient(benchmark, report, activation, channel):
     model = ewnn.Model(activation, 0.5, delta=0.1, prior="gaussian", channel=channel)
     data = ewnn.generate(model, d=100, alpha=2, seed=0)
-    gradient, W = Gradient(model, data, data.teacher.v), data.teacher.W
+    gradient, W = Gradient(model, data.X, data.y, data.teacher.v), data.teacher.W
     narrow, h, total = W.astype("f4"), np.empty((50, data.n), "f4"), np.empty(W.shape, "f4")
 
     def products():
@@ -43,11 +44,13 @@ def test_adapted_step(benchmark, report, activation):
     data = ewnn.generate(model, d=100, alpha=1, seed=0)
 
     def stride(rank_one=True, smoothing=True):
-        kernel = Hamiltonian(model, data, data.teacher.v, steps=20, warmup=50)
-        speed = kernel.speed
+        kernel = Hamiltonian(model, data, 20, 50, Outer(model, data))
+        dynamics = kernel.dynamics(data.teacher.v, 0.0)
+        kernel.dynamics = lambda v, b: dynamics
+        speed = dynamics.speed
         if not rank_one:
-            kernel.root_mass, kernel.inverse_mass = np.eye(50) / speed, np.eye(50) * speed**2
-        kernel.speed *= smoothing
+            dynamics.root_mass, dynamics.inverse_mass = np.eye(50) / speed, np.eye(50) * speed**2
+        dynamics.speed *= smoothing
         steps = filter(None, kernel.sweeps(State(data.teacher, 0, {}), np.random.default_rng(0)))
         return speed * [next(steps) for _ in range(50)][-1].tuning["step_size"]
 

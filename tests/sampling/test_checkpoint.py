@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,16 @@ def test_resuming_repeats_no_whole_block(sample, tmp_path):
     assert sample(MODEL, DATA, sweeps=50, checkpoint=tmp_path / "run").trace[:40].equals(first.trace)
 
 
+def rounded(data):
+    """The same data as another processor might compute them."""
+    return ewnn.Data(np.nextafter(data.X, 9), np.nextafter(data.y, -9), data.teacher)
+
+
+def test_rounding_does_not_make_another_problem(sample, tmp_path):
+    first = sample(MODEL, DATA, sweeps=20, checkpoint=tmp_path / "run")  # with no seed to redo it by
+    assert sample(MODEL, rounded(DATA), sweeps=30, checkpoint=tmp_path / "run").trace[:20].equals(first.trace)
+
+
 @pytest.mark.parametrize(
     "changes, message",
     [
@@ -46,7 +57,9 @@ def test_resuming_repeats_no_whole_block(sample, tmp_path):
         ({"model": MODEL.replace(activation="elu")}, "differs in activation"),
         ({"model": MODEL.replace(gamma=1)}, r"k \(stored \d+, now \d+\)"),
         ({"model": MODEL.replace(prior="ternary")}, "differs in prior"),
-        ({"data": ewnn.Data(DATA.X, DATA.y + 1e-9, DATA.teacher)}, "differs in .*data"),
+        ({"data": ewnn.Data(DATA.X, DATA.y + 1e-3 * (np.arange(100) == 70), DATA.teacher)}, "differs in y"),
+        ({"data": ewnn.Data(DATA.X[:, ::-1], DATA.y, DATA.teacher)}, "differs in X"),
+        ({"data": ewnn.Data(DATA.X, DATA.y)}, "differs in teacher"),
         ({"seed": 2}, r"differs in seed \(stored 1, now 2\)"),
         ({"swaps": 0}, "differs in swaps"),
         ({"chains": 3}, "differs in chains"),
@@ -92,7 +105,7 @@ def test_a_damaged_checkpoint_is_refused_and_left(sample, tmp_path, monkeypatch)
 
 def test_an_activation_that_differs_only_far_out_is_refused(sample, tmp_path):
     sample(MODEL, DATA, sweeps=1, checkpoint=tmp_path / "run")
-    with pytest.raises(ValueError, match="activation far out.*stored value 6.01.* is now 6"):
+    with pytest.raises(ValueError, match="differs in activation"):
         sample(
             MODEL.replace(activation=lambda z: np.clip(z, 0, 6)), DATA, sweeps=2, checkpoint=tmp_path / "run"
         )
@@ -125,6 +138,55 @@ def test_a_checkpoint_of_format_1_still_opens(sample, tmp_path):
     post = sample(MODEL, data, sweeps=25, seed=1, checkpoint=path)
     with np.load(Path(__file__).with_name("checkpoint_v1.npz")) as stored:
         np.testing.assert_array_equal(post.trace.energy[:20], stored["trace0"][:, 0])
+
+
+# The samples are small runs on data from ewnn.generate with seed 0: the sampler, its model, d, α and options.
+ONES = MODEL.replace(readout="ones")
+SAMPLES = {
+    "v1_teacher": (ewnn.metropolis, ONES, 8, 1, {"sweeps": 20, "init": "teacher"}),
+    "v1_hmc": (ewnn.hmc, ONES.replace(prior="gaussian"), 4, 3, {"sweeps": 60, "steps": 3}),
+    "v2": (ewnn.metropolis, ONES, 8, 1, {"sweeps": 20, "init": "teacher"}),
+}
+
+
+@pytest.fixture(params=SAMPLES)
+def stored(request, tmp_path):
+    """A copy of a sample, its data, and the call that made it."""
+    run, model, d, alpha, options = SAMPLES[request.param]
+    path = Path(shutil.copy(Path(__file__).with_name(f"checkpoint_{request.param}.npz"), tmp_path))
+    return (
+        path,
+        ewnn.generate(model, d, alpha, seed=0),
+        partial(run, model, seed=1, checkpoint=path, **options),
+    )
+
+
+@pytest.mark.filterwarnings("ignore::ewnn.ConvergenceWarning")
+def test_a_stored_sample_resumes_whatever_the_rounding(stored):
+    path, data, call = stored
+    with np.load(path) as file:
+        trace = file["trace0"]
+    same = call(rounded(data))
+    assert len(same.samples[0]) == {20: 10, 60: 5}[len(trace)]  # the stored warm-up of 50 is left out
+    longer = call(data, sweeps=120)
+    np.testing.assert_array_equal(longer.trace.loc[: len(trace) - 1, "energy":], trace)
+    assert len(longer.trace) == 120
+
+
+def test_a_stored_sample_refuses_other_data(stored):
+    path, data, call = stored
+    X, y, teacher = data.X, data.y, data.teacher
+    last = np.arange(data.n) == data.n - 1
+    before = path.read_bytes()
+    for other in [
+        ewnn.Data(X, y + 0.05 * last, teacher),
+        ewnn.Data(X + 0.05 * last[:, None], y, teacher),
+        ewnn.Data(X[:-1], y[:-1], teacher),
+        ewnn.Data(X, y, ewnn.Network(teacher.W[::-1], teacher.v, "relu")),
+    ]:
+        with pytest.raises(ValueError, match="from another problem"):
+            call(other)
+    assert path.read_bytes() == before
 
 
 SCRIPT = """

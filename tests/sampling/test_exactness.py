@@ -9,6 +9,7 @@ from scipy import stats
 import ewnn
 from ewnn.sampling.chain import State
 from ewnn.sampling.moves import Metropolis
+from ewnn.sampling.outer import Outer
 
 BATCHES = 40
 SKEWED = ewnn.Prior([-0.5, 2], [0.8, 0.2])
@@ -26,7 +27,7 @@ def problem(k, d, n, v=None, activation="relu", **ingredients):
     return model, ewnn.Data(X, model.channel.sample(rng, teacher(X)), teacher)
 
 
-def enumerate_posterior(model, data, sample_readout):
+def enumerate_posterior(model, data, sample_readout, shifted):
     """Every state as a row (W, v), and its probability, straight from (2)."""
     k, d = data.teacher.W.shape
     laws = [model.prior] * (k * d) + [model.readout] * (k * sample_readout)
@@ -36,24 +37,26 @@ def enumerate_posterior(model, data, sample_readout):
         states = np.hstack([states, np.tile(data.teacher.v, (len(states), 1))])
     hidden = model.activation(states[:, :-k].reshape(-1, k, d) @ data.X.T / np.sqrt(d))
     lam = np.einsum("sk,skn->sn", states[:, -k:], hidden) / np.sqrt(k)
+    if shifted:  # for Gaussian noise, the integral over a flat constant centres the residuals
+        lam += np.mean(data.y - lam, axis=1, keepdims=True)
     log_joint = log_prior + model.channel.log_likelihood(data.y, lam).sum(axis=1)
     return states, np.exp(log_joint - np.logaddexp.reduce(log_joint))
 
 
-def run(model, data, swaps, sample_readout, sweeps):
-    steps = Metropolis(model, data, swaps, sample_readout).sweeps(
-        State(data.teacher, 0, {}), np.random.default_rng(1)
-    )
+def run(model, data, swaps, sample_readout, sweeps, shifted=False):
+    outer = Outer(model, data, samples_v=sample_readout, samples_b=shifted)
+    steps = Metropolis(model, data, swaps, outer).sweeps(State(data.teacher, 0, {}), np.random.default_rng(1))
     return np.array(
         [np.append(s.network.W, s.network.v) for s in itertools.islice(filter(None, steps), sweeps)]
     )
 
 
-def p_value(model, data, swaps, *, sample_readout=False, sampled=None, sweeps=4000):
+def p_value(model, data, swaps, *, sample_readout=False, shifted=False, sampled=None, sweeps=4000):
     """Compares the likely states' frequencies, the pair moments, the parity and the mean log-probability."""
-    states, chances = enumerate_posterior(model, data, sample_readout)
+    states, chances = enumerate_posterior(model, data, sample_readout, shifted)
     index = {state.tobytes(): i for i, state in enumerate(states)}
-    visited = [index[state.tobytes()] for state in run(sampled or model, data, swaps, sample_readout, sweeps)]
+    chain = run(sampled or model, data, swaps, sample_readout, sweeps, shifted)
+    visited = [index[state.tobytes()] for state in chain]
     pairs = (states[:, :, None] * states[:, None, :])[:, *np.triu_indices(states.shape[1])]
     # A state that is entered only a dozen times has skewed batch means, which Student's t does not fit.
     likely = np.arange(len(states))[:, None] == np.flatnonzero(chances * sweeps > 150)
@@ -92,6 +95,13 @@ def test_chain_matches_the_enumerated_posterior(case, sweeps):
 def test_sampled_readouts_match_the_enumerated_posterior(swaps):
     model, data = problem(k=2, d=2, n=4, delta=2, readout="rademacher")
     assert p_value(model, data, swaps, sample_readout=True) > 1e-3
+
+
+@pytest.mark.parametrize("sample_readout", [False, True])
+def test_a_free_constant_is_integrated_out(sample_readout):
+    model, data = problem(k=2, d=2, n=5, delta=1, readout="rademacher")
+    shifted = ewnn.Data(data.X, data.y + 7, data.teacher)
+    assert p_value(model, shifted, 0.5, sample_readout=sample_readout, shifted=True) > 1e-3
 
 
 def test_continuous_readouts_match_their_posterior():

@@ -7,6 +7,7 @@ import ewnn
 from ewnn.sampling.chain import Chain, Record, State
 from ewnn.sampling.force import Gradient
 from ewnn.sampling.hamiltonian import TARGET_ACCEPTANCE, Hamiltonian, mass_matrix
+from ewnn.sampling.outer import Outer
 
 RELU = ewnn.Model("relu", 0.5, delta=0.1, prior="gaussian")
 
@@ -15,6 +16,10 @@ def hmc(*arguments, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ewnn.ConvergenceWarning)
         return ewnn.hmc(*arguments, **options)
+
+
+def hamiltonian(model, data, steps, warmup, **sampled):
+    return Hamiltonian(model, data, steps, warmup, Outer(model, data, **sampled))
 
 
 def finish(generator):
@@ -59,7 +64,7 @@ def test_gradient_against_finite_differences(model, monkeypatch):
     expected = [
         (potential(W + step) - potential(W - step)) / 2e-6 for step in 1e-6 * np.eye(18).reshape(18, 3, 6)
     ]
-    gradient = Gradient(model, data, v)
+    gradient = Gradient(model, data.X, data.y, v)
     # The table rounds ReLU's kink off over 1/256, which changes σ′ for about one sample in 300.
     tolerance = 1e-2 if model is RELU else 1e-4
     assert (
@@ -69,11 +74,11 @@ def test_gradient_against_finite_differences(model, monkeypatch):
 
 def test_a_trajectory_is_reversible():
     data = ewnn.generate(RELU, d=10, alpha=2, seed=0)
-    kernel = Hamiltonian(RELU, data, data.teacher.v, steps=10, warmup=0)
+    kernel = hamiltonian(RELU, data, steps=10, warmup=0).dynamics(data.teacher.v, 0.0)
     momentum = kernel.root_mass @ np.random.default_rng(0).standard_normal((5, 10))
-    W, final = finish(kernel.trajectory(data.teacher.W, momentum, 0.2))
+    W, final = finish(kernel.trajectory(data.teacher.W, momentum, 0.2, 10))
     assert np.abs(W - data.teacher.W).max() > 0.3
-    assert finish(kernel.trajectory(W, -final, 0.2))[0] == pytest.approx(data.teacher.W, abs=1e-4)
+    assert finish(kernel.trajectory(W, -final, 0.2, 10))[0] == pytest.approx(data.teacher.W, abs=1e-4)
 
 
 @pytest.mark.parametrize(("assumed", "fits"), [(0.3, True), (0.42, False)], ids=["exact", "wrong noise"])
@@ -102,12 +107,27 @@ def test_samples_against_quadrature_where_the_force_is_smoothed(activation):
     lam = model.activation(grid @ data.X.T / np.sqrt(2))
     weights = np.exp(model.channel.log_likelihood(data.y, lam).sum(axis=1) - np.sum(grid**2, axis=1) / 2)
     # One long chain, in batches: across a jump it takes tens of sweeps to forget where it was.
-    steps = sweeps(Hamiltonian(model, data, data.teacher.v, steps=5, warmup=12), data.teacher, 4200)
+    steps = sweeps(hamiltonian(model, data, steps=5, warmup=12), data.teacher, 4200)
     batches = np.reshape([step.network.W for step in steps[200:]], (20, 200, 2))
     for power in (1, 2):
         means = np.mean(batches**power, axis=1)
         expected = np.average(grid**power, axis=0, weights=weights)
         assert np.all(np.abs(means.mean(axis=0) - expected) < 4 * means.std(axis=0, ddof=1) / np.sqrt(20))
+
+
+def test_a_sampled_outer_layer_against_quadrature():
+    model = ewnn.Model("relu", 1, delta=1.0, prior="gaussian", readout="gaussian")
+    data = ewnn.generate(model, d=1, alpha=6, seed=0)
+    w, v = (axis.ravel() for axis in np.meshgrid(*2 * [np.linspace(-6, 6, 300)]))
+    residuals = data.y - v[:, None] * model.activation(w[:, None] * data.X[:, 0])
+    weights = np.exp(-(w**2 + v**2 + data.n * residuals.var(axis=1)) / 2)  # the constant is integrated out
+    kernel = hamiltonian(model, data, steps=3, warmup=20, samples_v=True, samples_b=True)
+    steps = sweeps(kernel, data.teacher, 2100)[100:]
+    W, V, b = np.transpose([(s.network.W.item(), s.network.v.item(), s.tuning["b"]) for s in steps])
+    mean_b = residuals.mean(axis=1) - data.y.mean()
+    for draws, exact in [(W**2, w**2), (V**2, v**2), (W * V, w * v), (b**2, mean_b**2 + 1 / data.n)]:
+        means = draws.reshape(20, -1).mean(axis=1)
+        assert abs(means.mean() - np.average(exact, weights=weights)) < 4 * means.std(ddof=1) / np.sqrt(20)
 
 
 def test_the_mass_is_the_mean_curvature_of_a_linear_network():
@@ -119,7 +139,7 @@ def test_the_mass_is_the_mean_curvature_of_a_linear_network():
 
 def test_the_step_adapts_in_the_warm_up_alone():
     data = ewnn.generate(RELU, d=12, alpha=1, seed=0)
-    kernel = Hamiltonian(RELU, data, data.teacher.v, steps=8, warmup=100)
+    kernel = hamiltonian(RELU, data, steps=8, warmup=100)
     steps = sweeps(kernel, data.teacher, 300, step_size=100.0)  # which diverges
     sizes, chances = np.transpose([(step.tuning["step_size"], step.acceptance) for step in steps])
     assert chances[0] == 0 and np.all(np.diff(sizes[:100]) != 0) and np.all(sizes[99:] == sizes[99])
@@ -144,10 +164,24 @@ def test_data_without_a_teacher():
     assert np.mean((post.predict(data.X) - data.teacher(data.X)) ** 2) < RELU.delta
 
 
-def test_a_run_that_ends_too_soon_after_its_warm_up_says_so():
-    with pytest.warns(ewnn.ConvergenceWarning) as caught:
-        ewnn.hmc(RELU, ewnn.generate(RELU, d=4, alpha=1, seed=0), sweeps=10, steps=1, seed=0)
-    assert any("sweeps=10 is below twice warmup=50" in str(each.message) for each in caught)
+@pytest.mark.parametrize(("warmup", "kept"), [("auto", 15), (50, 5), (70, 1)])
+def test_estimates_leave_out_the_warm_up(warmup, kept):
+    post = hmc(RELU, ewnn.generate(RELU, d=4, alpha=1, seed=0), sweeps=60, steps=2, warmup=warmup, seed=0)
+    assert len(post.samples[0]) == kept  # every second sweep
+    assert post.diagnostics.energy == pytest.approx(
+        post.trace.energy.tail(2 * kept if kept > 1 else 1).mean()
+    )
+
+
+def test_the_default_warm_up_fits_the_sweeps_and_a_checkpoint_goes_on_to_more(tmp_path):
+    data, options = ewnn.generate(RELU, d=4, alpha=1, seed=0), {"steps": 2, "seed": 0}
+    short = hmc(RELU, data, sweeps=60, checkpoint=tmp_path / "run", **options)
+    assert short.trace.equals(hmc(RELU, data, sweeps=60, warmup=30, **options).trace)
+    longer = hmc(RELU, data, sweeps=120, checkpoint=tmp_path / "run", **options)
+    assert longer.trace[:60].equals(short.trace) and len(longer.trace) == 120
+    assert hmc(RELU, data, sweeps=120, **options).trace.equals(
+        hmc(RELU, data, sweeps=120, warmup=50, **options).trace
+    )
 
 
 @pytest.mark.parametrize(
@@ -156,6 +190,7 @@ def test_a_run_that_ends_too_soon_after_its_warm_up_says_so():
         ({"prior": "rademacher"}, {}, "use ewnn.metropolis"),
         ({"delta": 0}, {}, "noisy channel"),
         ({}, {"steps": 0}, "steps must be"),
+        ({}, {"warmup": "long"}, "unknown warmup"),
         ({}, {"warmup": -1}, "warmup must be"),
     ],
 )
@@ -189,13 +224,13 @@ def test_neither_diagnostics_nor_estimates_mind_the_order_of_the_units():
     records = []
     for seed, start in enumerate([teacher, reordered]):
         record = Record(State(start, 0, {}), np.random.default_rng(seed).bit_generator.state)
-        chain = Chain(Hamiltonian(model, data, teacher.v, 20, 50), teacher, record)
+        chain = Chain(hamiltonian(model, data, 20, 50), teacher, record)
         finish(chain.run(400))
         records.append(chain.record)
-    post = ewnn.Posterior(model, data, records, informed=True)
+    post = ewnn.Posterior(model, data, records, init=teacher)
 
     labelled = post.overlaps().qw
     assert labelled[0] - labelled[1] > 0.3
     assert post.diagnostics.passed
-    matched = ewnn.Posterior(model, data, records, informed=False)
+    matched = ewnn.Posterior(model, data, records)
     assert post.mmse(estimator="nishimori") == matched.mmse(estimator="nishimori")

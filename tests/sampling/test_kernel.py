@@ -11,6 +11,7 @@ import ewnn
 from ewnn.model.functions import FUNCTIONS
 from ewnn.sampling.chain import BLOCK
 from ewnn.sampling.moves import Metropolis
+from ewnn.sampling.outer import Outer
 from ewnn.sampling.rule import Lanes
 from tests.sampling.plain import PlainSampler, energy, flip, swap
 
@@ -19,7 +20,7 @@ SLOW = [*sorted(set(FUNCTIONS) - set(QUICK)), "he2", "linear", [0, 1, -1, 0.5, 2
 
 
 def start(model, data, swaps, network):
-    sampler = Metropolis(model, data, swaps, False)
+    sampler = Metropolis(model, data, swaps, Outer(model, data))
     cache = sampler.empty_cache(network)
     list(sampler.fill(cache, network.v))
     return sampler, cache

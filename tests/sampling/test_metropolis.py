@@ -2,7 +2,6 @@
 
 import threading
 import tracemalloc
-import warnings
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,7 +12,6 @@ from scipy import stats
 
 import ewnn
 from ewnn.sampling.chain import is_kept
-from ewnn.sampling.diagnostics import diagnose
 
 MODEL = ewnn.Model("relu", 0.5, delta=0.5)
 DATA = ewnn.generate(MODEL, 12, 1, seed=0)
@@ -53,8 +51,6 @@ def test_readouts_are_fixed_unless_sampled(sample):
     model = MODEL.replace(readout="gaussian")
     data = ewnn.generate(model, 12, 1, seed=0)
     np.testing.assert_array_equal(sample(model, data, sweeps=3).networks[0].v, data.teacher.v)
-    first, second = sample(model, OWN, sweeps=3, chains=2).networks
-    np.testing.assert_array_equal(first.v, second.v)
     assert sample(model, data, sweeps=10, sample_readout=True, seed=1).trace.qv.nunique() > 1
 
 
@@ -168,6 +164,7 @@ def test_the_error_by_46_is_the_error_on_fresh_inputs(sample, prior):
         ("chains", (first * second).mean(axis=0)),
         ("gibbs", (first**2 + second**2).mean(axis=0) / 4),
         ("test", (first + second).mean(axis=0) ** 2 / 4),
+        ("auto", (first + second).mean(axis=0) ** 2 / 4),
     ]:
         inputs = 1 / len(X) + (estimator == "test") / 20_000
         assert abs(post.mmse(estimator=estimator) - draws.mean()) < 4 * draws.std() * np.sqrt(inputs)
@@ -184,32 +181,6 @@ def test_the_errors_by_46_and_49_agree_in_equilibrium(sample):
     assert abs(np.mean(gaps)) < 4 * stats.sem(gaps) < 0.1
 
 
-def test_a_glass_is_reported_and_an_easy_problem_is_not():
-    model = ewnn.Model("elu", 0.5, delta=0.1)
-    with pytest.warns(ewnn.ConvergenceWarning, match="the energy is"):
-        post = ewnn.metropolis(model, ewnn.generate(model, 30, 2, seed=0), chains=2, swaps=0, seed=1)
-    assert not post.diagnostics.passed
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", ewnn.ConvergenceWarning)
-        assert ewnn.metropolis(
-            MODEL.replace(delta=0.55), DATA, sweeps=1000, chains=2, seed=1
-        ).diagnostics.passed
-
-
-def test_each_diagnostic_can_fail():
-    noise = np.random.default_rng(0).standard_normal((2, 400))
-    good = 1 + 0.01 * noise
-    assert diagnose({"energy": good, "qw": np.full_like(good, np.nan)}, 0.01).passed
-    for series, message in [
-        ({"energy": good + 0.1}, "the energy is 1.1"),
-        ({"energy": good, "qw": noise + [[0], [3]]}, "R-hat is"),
-        ({"energy": good[:1], "qw": noise[:1].cumsum(axis=1)}, "effective sample size"),
-        ({"energy": np.ones((2, 50))}, "no chain moved"),
-        ({"energy": good[:, :3]}, "at least 16 sweeps"),
-    ]:
-        assert message in " ".join(diagnose(series, 0.01).problems)
-
-
 @pytest.mark.validate
 @pytest.mark.parametrize("alpha", [1, 2])
 def test_elu_equilibrates_from_random_starts(sample, alpha):
@@ -218,7 +189,7 @@ def test_elu_equilibrates_from_random_starts(sample, alpha):
     post = sample(model, data, sweeps=200, chains=2, seed=1)
     energy, error, theory = (
         post.diagnostics.energy,
-        post.mmse(),
+        post.mmse(estimator="chains"),
         ewnn.solve(model, alpha, phase="universal").mmse,
     )
     print(f"energy {energy:.4f} ± {np.sqrt(2 / data.n):.4f}, error {error:.5f}, theory {theory:.5f}")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import ndtr
 
 import ewnn
@@ -25,8 +26,8 @@ def test_the_width_is_the_students(run, model, gamma, k):
     X = np.random.default_rng(0).standard_normal((100_000, 16))
     first, second = (np.array([data.teacher(X) - state(X) for state in chain]) for chain in post.samples)
     products = np.mean(first * second, axis=0)
-    assert abs(post.mmse() - products.mean()) < 4 * products.std() / np.sqrt(products.size)
-    with pytest.warns(UserWarning, match="'gibbs' does not apply.*width"):
+    assert abs(post.mmse(estimator="chains") - products.mean()) < 4 * products.std() / np.sqrt(products.size)
+    with pytest.raises(ValueError, match="'gibbs' does not apply.*width"):
         post.mmse(estimator="gibbs")
     with pytest.raises(ValueError, match=rf"teacher must have weights of shape \({k}, 16\)"):
         run(model.replace(gamma=gamma), data, init="teacher")
@@ -41,16 +42,47 @@ def test_the_readouts_are_the_teachers_only_if_they_fit_the_students_law(run, mo
 
 
 @each_sampler
-def test_readouts_that_are_drawn_and_frozen_get_a_warning(run, model):
+def test_unknown_readouts_of_a_finite_law_are_refused_unless_their_signs_do_not_matter(run, model):
     data = ewnn.generate(model, 8, 0.5, seed=0)
-    with pytest.warns(UserWarning, match="one random draw.*sample_readout=True"):
-        run(model.replace(readout="rademacher"), ewnn.Data(data.X, data.y), sweeps=1)
+    own, signs = ewnn.Data(data.X, data.y), model.replace(readout="rademacher")
+    with pytest.raises(ValueError, match="read-outs are unknown.*init=.*sample_readout=True"):
+        run(signs, own, sweeps=1)
+    assert set(run(signs.replace(activation="he3"), own, sweeps=1, seed=0).networks[0].v) == {-1, 1}
 
 
-@pytest.mark.parametrize("changes", [{"activation": "elu"}, {"delta": 1}, {"prior": "ternary"}], ids=str)
-def test_one_chain_of_another_model_is_measured_on_test_inputs(changes):
+def test_unknown_readouts_of_a_continuous_law_are_learnt():
+    model, gaps = BINARY.replace(readout="gaussian", delta=0.3), []
+    for seed in range(8):
+        data = ewnn.generate(model, 10, 1, seed=seed)
+        post = ewnn.metropolis(model, ewnn.Data(data.X, data.y), sweeps=100, seed=seed)
+        assert not np.array_equal(post.samples[0][0].v, post.samples[0][-1].v)
+        gaps.append(post.diagnostics.energy - model.channel.energies(data.y, data.teacher(data.X)).mean())
+    assert abs(np.mean(gaps)) < 4 * stats.sem(gaps) < 0.15  # it fits the data as well as the teacher does
+
+
+@pytest.mark.parametrize(
+    ("changes", "estimator", "reason"),
+    [
+        ({"activation": "elu"}, "gibbs", "activation"),
+        ({"delta": 1}, "gibbs", "noise"),
+        ({"prior": "ternary"}, "nishimori", "prior"),
+    ],
+)
+def test_an_estimator_that_needs_the_teachers_model_is_refused_for_another(changes, estimator, reason):
     post = ewnn.metropolis(BINARY.replace(**changes), ewnn.generate(BINARY, 12, 2, seed=0), sweeps=4, seed=0)
-    assert post.mmse() == post.mmse(estimator="test")
+    with pytest.raises(ValueError, match=f"does not apply.*{reason}"):
+        post.mmse(estimator=estimator)
+
+
+@pytest.mark.parametrize("chains", [1, 2])
+def test_frozen_chains_report_the_error_of_their_predictor(chains):
+    model = BINARY.replace(delta=0.01)
+    data = ewnn.generate(model, 20, 1, seed=0)
+    post = ewnn.metropolis(model, data, chains=chains, swaps=0, seed=0)
+    X = np.random.default_rng(0).standard_normal((20_000, 20))
+    squares = (post.predict_latent(X) - data.teacher(X)) ** 2
+    assert abs(post.mmse() - squares.mean()) < 4 * stats.sem(squares)
+    assert post.mmse(estimator="gibbs" if chains == 1 else "chains") < 0.8 * squares.mean()
 
 
 def test_hmc_refuses_a_continuous_prior_that_is_not_gaussian():
