@@ -63,7 +63,7 @@ class Outer:
         offers = model.readout.sample(rng, shape)
         allowances = rng.standard_exponential(shape)
         misfit = self.misfit(output)
-        for i in np.flatnonzero((offers != v[:, None]).any(axis=1)):
+        for i in np.flatnonzero((offers != v[:, None]).any(axis=1)).tolist():
             hidden = model.activation(pre(i)) / np.sqrt(v.size)
             mean = hidden.mean() if self.samples_b else 0.0  # b makes up for it, or no offer would pass
             for offer, allowance in zip(offers[i], allowances[i], strict=True):
