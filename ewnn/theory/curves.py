@@ -27,6 +27,7 @@ class Points(NamedTuple):
     B: Array
     qw_hat: Array
     qw: Array
+    miss: Array  # if the units differ, each counts by v² here, as it does in λ
     m1: Array
     m: Array
     gap: Array
@@ -107,7 +108,7 @@ class Curve(ABC):
             m1, linear_cost = linear_term(self.activation, self.d, B, miss)
             cost = cost + linear_cost / self.gamma
         V = equations.error(self.activation, m, gap, m1)
-        return Points(B, qw_hat, qw, m1, m, gap, V, cost)
+        return Points(B, qw_hat, qw, miss, m1, m, gap, V, cost)
 
     def same_for_all_units(self, qw: Array) -> Array:
         """The paper's one overlap, in a column for each read-out."""

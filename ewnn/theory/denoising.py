@@ -39,7 +39,7 @@ def _table(gamma: float, readout: Readout) -> Interpolant:
     early = early[early > gamma / np.max(readout.values**2) / 2]
 
     def scaled_error(x: np.ndarray) -> np.ndarray:
-        return np.array([(1 + snr) * spectrum.mmse(N, gamma, snr) for snr in np.expm1(x).tolist()])
+        return np.exp(x) * spectrum.mmse(N, gamma, np.expm1(x))
 
     least = min(2 * gamma, 1)  # roughly what the function falls to; a contour resolves less of it
     tolerance = 3e-10 * least if readout.contour is None else 5e-9 * np.sqrt(least)

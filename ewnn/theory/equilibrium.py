@@ -90,8 +90,8 @@ def transition(model: Model, *, theory: str = "auto") -> float:
     In the paper's theory it is (6), the least α at which specialisation has less information than the
     universal phase. In the unified one it is the least α at which the equilibrium has learnt half of the
     Hermite orders 3 and up: E v² g(Q(v)) = g(1)/2. That is the jump where there is one, and otherwise the
-    middle of the crossover. A quadratic activation has no such orders, and only its jump; if a spread
-    of read-outs smooths that out, it is where the mean overlap of discrete weights passes 1/2.
+    middle of the crossover. A quadratic activation has no such orders, and only its jump; where that
+    is smoothed out, as by a spread of read-outs, discrete weights specialise at E v² Q(v) = 1/2.
 
     It is accurate to about seven digits, may lie far beyond the range of `solve`, and is infinite only
     where there is no transition.

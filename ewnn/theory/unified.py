@@ -49,7 +49,7 @@ class UnifiedCurve(Curve):
         m = matrix_error(S, beta, q2_hat)
         of_weights = units.mean(weight_cost(self.prior, units.miss, units.qw_hat))
         cost = of_weights + matrix_cost(S, beta, m, q2_hat) / self.gamma
-        miss = units.mean(units.v2 * units.miss)  # of the linear term, in which a unit counts by v²
+        miss = units.mean(units.v2 * units.miss)
         return self.points(B, units.mean(units.qw_hat), units.mean(units.qw), miss, m, units.gap(sigma), cost)
 
     # The best solution at each B
@@ -153,21 +153,21 @@ def has_specialised(model: Model, points: Points) -> Array:
     sigma = model.activation
     if sigma.g1 > 0:
         return points.gap <= sigma.g1 / 2
-    return points.qw > _overlap_within_jump(model)
+    return points.miss < _miss_within_jump(model)
 
 
-def _overlap_within_jump(model: Model) -> float:
-    """q_W halfway along the fold in which it grows most. The equilibrium jumps over that value.
+def _miss_within_jump(model: Model) -> float:
+    """A value of `miss` that the equilibrium jumps over: the middle of the first fold to end below 1/2.
 
-    A spread of read-outs can smooth the jump out. Discrete weights are then still learnt, and we take the
-    middle of that crossover.
+    A spread of read-outs, or much noise, can smooth the jump out. Discrete weights are then still learnt,
+    and we take the middle of that crossover.
     """
-    folds = [piece for piece in pieces(UnifiedCurve, model) if not piece.rising]
-    ends = [fold.curve.at(fold.t[[0, -1]]).qw for fold in folds]
-    widest = max(ends, key=np.ptp, default=np.zeros(2))
-    if np.ptp(widest) > _RESOLUTION:
-        return float(widest.mean())
-    return 0.5 if model.prior.discrete else np.inf
+    for fold in pieces(UnifiedCurve, model):
+        if not fold.rising:
+            after, before = fold.curve.at(fold.t[[0, -1]]).miss
+            if after < min(0.5, before - _RESOLUTION):
+                return (before + after) / 2
+    return 0.5 if model.prior.discrete else 0.0
 
 
 def transition(model: Model) -> float:

@@ -217,8 +217,14 @@ def test_the_transition_is_the_jump_and_not_the_first_overlap():
 
 
 def test_discrete_weights_specialise_even_if_the_readouts_smooth_the_jump_out():
-    model = ewnn.Model("he2", 0.5, delta=1.25, readout="gaussian")
-    assert solve(model, ewnn.transition(model)).qw == pytest.approx(0.5, abs=1e-6)
+    model = ewnn.Model("he2", 0.5, delta=1.25, readout="uniform")
+    law, Q = model.readout, solve(model, ewnn.transition(model)).Q
+    assert Q @ (law.values**2 * law.probabilities) == pytest.approx(0.5, abs=0.01)  # 32 nodes across a kink
+
+
+def test_silent_units_do_not_move_the_jump_of_a_quadratic_activation():
+    padded = ewnn.Model("he2", 2, delta=1.25, readout={0: 0.75, 2: 0.25})
+    assert ewnn.transition(padded) == pytest.approx(3.065, abs=5e-4)
 
 
 def test_transitions_at_the_ends():
