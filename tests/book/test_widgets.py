@@ -1,9 +1,11 @@
 """The widgets on the static site: typed into, dragged and tapped in a real browser, against the package."""
 
 import io
+import itertools
 import re
 from xml.etree import ElementTree
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,6 +26,13 @@ POINT = """([figure, share]) => {
     const left = svg.getBoundingClientRect().left + area.x.baseVal.value;
     svg.dispatchEvent(new PointerEvent('pointermove', {clientX: left + share * area.width.baseVal.value}));
 }"""
+MENUS = ("activation", "prior", "readout")
+OTHER_SOLUTIONS = {
+    "universal": {"phase": "universal"},
+    "specialisation": {"phase": "specialisation"},
+    "if no unit were learnt": {"phase": "universal"},
+    "the paper's theory": {"theory": "paper"},
+}
 TANH = "?activation=tanh&prior=rademacher&readout=ones&gamma=0.3&delta=0.05&alpha_max=12"
 
 
@@ -63,6 +72,9 @@ class Widget:
             self.press(label)
         return download.value.path().read_text(encoding="utf-8-sig")
 
+    def table(self):
+        return pd.read_csv(io.StringIO(self.download("Save CSV")))
+
 
 def test_every_static_widget_is_in_the_book():
     text = "\n".join(page.source.read_text(encoding="utf-8") for page in pages() if page.path in WITH_WIDGETS)
@@ -94,6 +106,7 @@ def test_each_control_has_a_name_and_changes_the_curves(visit, path):
 
 
 def check_learning_curve(widget, model, field):
+    """The values under the pointer, and the transition in the legend."""
     alpha_sp = ewnn.transition(model)
     for share in (0.01, 0.18, 0.52, 0.99):
         alpha, shown = widget.read(share)
@@ -101,31 +114,77 @@ def check_learning_curve(widget, model, field):
         tie = model.activation.name == "linear" or alpha == pytest.approx(alpha_sp, rel=0.01)
         assert winner.startswith(ewnn.solve(model, alpha).phase) or tie
         for label, value in shown.items():
-            exact = getattr(ewnn.solve(model, alpha, phase=label.split()[0]), field)
+            options = {"phase": "equilibrium"} if label == winner else OTHER_SOLUTIONS[label]
+            exact = getattr(ewnn.solve(model, alpha, **options), field)
             assert value == pytest.approx(exact, rel=0.01, abs=1e-12), (model, alpha, label)
-    found = re.search(r"αsp = ([\d.e+-]+)", widget.legend.inner_text())
+    found = re.match(r"αsp = ([\d.e+-]+)", widget.legend.inner_text())
     assert float(found[1]) == pytest.approx(alpha_sp, rel=0.01) if found else alpha_sp > 1e4, model
 
 
+def check_every_point(line, model, field, theory="auto"):
+    """A line of the saved table is the equilibrium to 2%. Its jumps may be misplaced by 0.5% in α."""
+    alpha, drawn = line.alpha.to_numpy(), line.iloc[:, 3].to_numpy()
+
+    def exact(alpha):
+        return getattr(ewnn.solve(model, np.minimum(alpha, 1e4), theory=theory), field)
+
+    jumps = alpha[line.alpha.duplicated()]  # each has a point on either side
+    near = np.isclose(alpha[:, None], jumps, rtol=0.005, atol=0).any(axis=1)
+    assert (~near).sum() > 230
+    assert drawn[~near] == pytest.approx(exact(alpha[~near]), rel=0.02, abs=2e-12), model
+    low, high = np.sort([exact(alpha[near] * side) for side in (0.995, 1.005)], axis=0)
+    assert drawn[near] == pytest.approx(drawn[near].clip(low, high), rel=0.02, abs=2e-12), model
+
+
 def three_digits(rng, low, high):
-    return float(f"{np.exp(rng.uniform(np.log(low), np.log(high))):.3g}")
+    """Even in the logarithm, but one time in five an end of the range."""
+    spread = np.log(high / low) * np.clip(rng.uniform(-1 / 8, 9 / 8), 0, 1)
+    return float(f"{low * np.exp(spread):.3g}")
 
 
-def test_the_explorer_agrees_with_the_solver_off_every_grid(visit):
-    widget = Widget(visit("index"))
-    rng = np.random.default_rng(0)
-    menus = {name: widget.control(name).locator("option").all_inner_texts() for name in ("prior", "readout")}
-    for turn, activation in enumerate(2 * [*FUNCTIONS, *POLYNOMIALS]):
-        setting = {name: str(rng.choice(options)) for name, options in menus.items()}
+@pytest.mark.parametrize(
+    "turns", [range(16), pytest.param(range(16, 16 + 168), marks=pytest.mark.validate)], ids=["few", "all"]
+)
+def test_the_explorer_agrees_with_the_solver_off_every_grid(visit, turns):
+    widget = Widget(visit("index", "?paper=true"))
+    menus = {name: widget.control(name).locator("option").all_inner_texts() for name in MENUS}
+    assert menus["activation"] == [*FUNCTIONS, *POLYNOMIALS]
+    combinations = np.random.default_rng(0).permutation(list(itertools.product(*menus.values()))).tolist()
+    for turn in turns:
+        rng = np.random.default_rng(turn)
+        setting = dict(zip(MENUS, combinations[turn % len(combinations)], strict=True))
         setting |= {"gamma": three_digits(rng, 0.05, 10), "delta": three_digits(rng, 1e-3, 100)}
-        model = ewnn.Model(activation, **setting)
-        alpha_max = three_digits(rng, 1, 3) * min(ewnn.transition(model), 3000)
-        show, field = [("error", "mmse"), ("mutual information", "mutual_information")][turn % 3 == 2]
-        scale = str(rng.choice(["linear", "log", "log-log"]))
-        widget.set(activation=activation, **setting, alpha_max=f"{alpha_max:.3g}", quantity=show, scale=scale)
+        model = ewnn.Model(**setting)
+        scale = ["linear", "log-log", "log", "log-log"][turn % 4]
+        reach = three_digits(rng, 1, 300 if scale == "log-log" else 3)
+        alpha_max = f"{np.clip(reach * ewnn.transition(model), 0.01, 1e4):.3g}"
+        show, field = [("error", "mmse"), ("mutual information", "mutual_information")][turn % 5 == 2]
+        widget.set(**setting, alpha_max=alpha_max, quantity=show, scale=scale)
+
         check_learning_curve(widget, model, field)
-        assert ("unequal size" in widget.notes.inner_text()) == (not model.readout.has_one_size)
+        table = widget.table()
+        check_every_point(table[table.curve.isin(["universal", "specialisation"])], model, field)
+        theory = ewnn.solve(model, 1).theory
+        assert f"This is the {theory}" in widget.notes.inner_text()
+        if theory != "paper":
+            check_every_point(table[table.curve == "equilibrium"], model, field, "paper")
         assert widget.figure.locator(".ewnn-y").count() >= 3
+
+
+@pytest.mark.parametrize(
+    ("ending", "theory", "alpha", "error"),
+    [
+        ("?activation=he23&readout=gaussian&delta=1.25", "unified", 3, 0.043),  # the paper's is 0.0022
+        ("?prior=gaussian&alpha_max=11", "unified", 5.5, 0.0120),  # the paper's is 0.0182
+        ("?activation=he2&prior=gaussian&delta=1.25&alpha_max=4", "universal", 2, 0.193),
+    ],
+)
+def test_the_explorer_leaves_the_paper_where_that_is_wrong(visit, ending, theory, alpha, error):
+    widget = Widget(visit("index", ending))
+    expect(widget.notes).to_contain_text(f"This is the {theory} theory")
+    expect(widget.legend).not_to_contain_text("paper")
+    at, shown = widget.read(0.5)
+    assert (at, next(iter(shown.values()))) == pytest.approx((alpha, error), rel=0.02)
 
 
 def test_a_typed_value_is_used_or_refused_aloud(visit):
@@ -183,7 +242,9 @@ def test_a_link_a_reload_and_back_restore_the_setting(visit):
     widget.set(activation="relu")
     tab.wait_for_url(re.compile(r"activation=relu.*pin=tanh"))
     tab.reload()
-    expect(widget.legend).to_contain_text("pinned 1 (tanh, rademacher, ones, γ = 0.3, Δ = 0.05): αsp = 0.915")
+    expect(widget.legend).to_contain_text(
+        "pinned 1 (tanh, rademacher, ones, γ = 0.3, Δ = 0.05; the paper's theory): αsp = 0.915"
+    )
     assert widget.control("activation").locator("select").input_value() == "relu"
     while "pin=" in tab.url:
         tab.go_back()
@@ -201,7 +262,7 @@ def test_a_bad_value_in_the_address_is_text_and_gets_a_message(visit):
 
 def test_what_is_shown_can_be_saved_and_computed_again(visit, monkeypatch, capsys):
     widget = Widget(visit("index", f"{TANH}&pin=relu,rademacher,ones,0.5,0.1"))
-    table = pd.read_csv(io.StringIO(widget.download("Save CSV")))
+    table = widget.table()
     for curve, model in [
         ("specialisation", ewnn.Model("tanh", 0.3, delta=0.05)),
         ("equilibrium", ewnn.Model("relu", 0.5, delta=0.1)),
@@ -221,10 +282,36 @@ def test_what_is_shown_can_be_saved_and_computed_again(visit, monkeypatch, capsy
     assert re.findall(r"= (\d\.\d\d)", capsys.readouterr().out) == ["0.91", "1.74"]
 
 
+@pytest.mark.parametrize("scale", ["linear", "log-log"])
+def test_the_copied_python_draws_the_same_lines(visit, monkeypatch, scale):
+    ending = f"?readout=uniform&paper=true&scale={scale}&pin=he2,gaussian,ones,0.5,0.1"
+    widget = Widget(visit("index", ending))
+    table = widget.table()
+    widget.press("Copy the Python")
+    expect(widget.notes).to_contain_text("on the clipboard")
+    monkeypatch.setattr(plt, "show", lambda: None)
+    figure, ax = plt.subplots()
+    exec(widget.tab.evaluate("navigator.clipboard.readText()"), {})
+    plt.close(figure)
+
+    drawn = {
+        "unified": table.curve.isin(["universal", "specialisation"]),
+        "universal": table.model.str.contains("he2"),
+        "if no unit were learnt": table.curve == "if no unit were learnt",
+        "paper": table.model.str.contains("paper"),
+    }
+    assert [line.get_label() for line in ax.lines] == list(drawn)
+    assert ax.get_xscale() == ax.get_yscale() == scale.removesuffix("-log")
+    for line in ax.lines:
+        rows = table[drawn[line.get_label()]]
+        in_browser = np.interp(line.get_xdata(), rows.alpha, rows["error V"])
+        assert line.get_ydata() == pytest.approx(in_browser, rel=0.02, abs=2e-12)
+
+
 def test_stored_runs_appear_for_their_own_setting_alone(visit):
     widget = Widget(visit("index"))
     widget.control("simulations").locator("input").check()
-    table = pd.read_csv(io.StringIO(widget.download("Save CSV"))).query("curve == 'GAMP-RIE, d = 150'")
+    table = widget.table().query("curve == 'GAMP-RIE, d = 150'")
     runs = ewnn.load_results(ROOT / "book/data/figure1_gamp").query("activation == 'relu'")
     assert table["error V"].to_numpy() == pytest.approx(
         runs.groupby("alpha").mmse.mean().to_numpy(), rel=1e-3

@@ -3,9 +3,8 @@
 const MODEL_KEYS = ["activation", "prior", "readout", "gamma", "delta"];
 const THEORY_NOTES = {
   paper: "It holds for weights ±1 and read-outs of one size.",
-  unified: "The authors' follow-up gives each size of read-out its own overlap. α_sp is where the student has " +
-    "learnt half of what no quadratic can tell, or for a quadratic activation where the error jumps.",
-  universal: "With Gaussian weights and an activation of degree two at most, no hidden unit can ever be told.",
+  unified: "It holds for other weights and read-outs than the paper's. At α_sp the units are half learnt.",
+  universal: "It holds for Gaussian weights and a quadratic activation, whose units can never be told apart.",
 };
 const REMEMBERED = 20; // solved models: more than can be drawn at once
 
@@ -119,6 +118,7 @@ function learningView(data, chosen, pins) {
     ...equilibriumLine(each.solved, grid, key),
     ...each.look,
   }));
+  const [pinnedLines, paperLines] = [besideLines.slice(0, pins.length), besideLines.slice(pins.length)];
   const simulated = setting.simulations && key === "V" ? simulatedLines(data, model) : [];
 
   const notes = [`This is ${data.labels[solved.theory]}. ${THEORY_NOTES[solved.theory]}`];
@@ -144,7 +144,7 @@ function learningView(data, chosen, pins) {
     ylim: [bottom, top],
     xlog,
     ylog,
-    curves: [...besideLines, ...own, ...otherLines(data, solved, grid, key), ...simulated],
+    curves: [...pinnedLines, ...own, ...otherLines(data, solved, grid, key), ...paperLines, ...simulated],
     marks: [[transitionLabel(solved), solved.alphaSp]],
     valuesAt,
   };

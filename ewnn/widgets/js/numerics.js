@@ -3,7 +3,6 @@
 // A grid is {start, step, size}, with evenly spaced nodes.
 const nodesOf = ({ start, step, size }) => Array.from({ length: size }, (_, i) => start + i * step);
 const endOf = ({ start, step, size }) => start + (size - 1) * step;
-const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 // The cubic through the four nearest nodes. Beyond the grid it keeps the value at the end.
 function tabulated({ start, step, size }, values) {

@@ -101,27 +101,39 @@ function unified({ gamma, mu2_squared, S }, B, qStar, { qw, gap, cost }) {
 // With q_W = 0 it is the universal system (89), traced in t = ln B.
 const universalCurve = (model) => (t) => unified(model, Math.exp(t), 0, model.ignorant);
 
-// The B at which a rising function of it is zero; Infinity if that is far beyond the range of α.
-const precisionAt = ({ grids }, f) => Math.exp(root((x) => f(Math.exp(x)), grids.B.start, endOf(grids.B) + 2));
+// Finds the B at which a rising function of it is zero; Infinity if that is far beyond the range of α.
+// Along a curve each answer is near the last, so it looks there first.
+function precisionFinder({ grids }) {
+  let x = 0; // ln B
+  return (f) => {
+    const ofLog = (x) => f(Math.exp(x));
+    const near = x < endOf(grids.B) ? root(ofLog, x - 0.6, x + 0.6) : Infinity;
+    x = Math.abs(near - x) < 0.5 ? near : root(ofLog, grids.B.start, endOf(grids.B) + 1);
+    return Math.exp(x);
+  };
+}
 
 // Read-outs of one size, traced in t = ln q̂_W. B solves γ q̂_W = c q_W + B g′(q_W).
-const oneSizeCurve = (model) => (t) => {
+function oneSizeCurve(model) {
   const { gamma, mu2_squared, S } = model;
-  const unit = model.unit(t);
-  const qStar = S.equivalentSnr(unit.beta);
-  const drive = (B) => S.coupling(qStar, mu2_squared * B) * unit.qw + B * unit.slope;
-  const B = precisionAt(model, (B) => Math.log(drive(B) / (gamma * unit.qwHat)));
-  return unified(model, B, qStar, unit);
-};
+  const precisionAt = precisionFinder(model);
+  return (t) => {
+    const unit = model.unit(t);
+    const qStar = S.equivalentSnr(unit.beta);
+    const drive = (B) => S.coupling(qStar, mu2_squared * B) * unit.qw + B * unit.slope;
+    const B = precisionAt((B) => Math.log(drive(B) / (gamma * unit.qwHat)));
+    return unified(model, B, qStar, unit);
+  };
+}
 
 // A continuous law of read-outs, traced in t = ln q̂_⋆. B is such that the units leave β = mmse_S(q̂_⋆).
 function manySizesCurve(model) {
   const { mu2_squared, S } = model;
-  const respond = unitsResponse(model);
+  const [respond, precisionAt] = [unitsResponse(model), precisionFinder(model)];
   return (t) => {
     const qStar = Math.exp(t);
     const units = (B) => respond(S.coupling(qStar, mu2_squared * B), B);
-    const B = precisionAt(model, (B) => Math.log(S.mmse(qStar) / units(B).beta));
+    const B = precisionAt((B) => Math.log(S.mmse(qStar) / units(B).beta));
     return B < Infinity ? unified(model, B, qStar, units(B)) : { B };
   };
 }
@@ -129,15 +141,18 @@ function manySizesCurve(model) {
 // Given c and B, a unit with read-out v minimises γ Γ_W + v² [c (1 - q_W²)/4 + B (g(1) - g(q_W))/2].
 // Cut the way from q_W = 0 to 1 into small steps. Each has a price γ q̂_W dq_W/2, and gains v² times
 // (c q_W + B g′) dq_W/2. So it is taken by the units whose v² is above price/gain.
-// The function that is returned gives the means over v of q_W, v² (1 - q_W²), v² (g(1) - g(q_W)) and Γ_W.
+// The response to c and B is E q_W, E Γ_W, E v² (1 - q_W²) and E v² (g(1) - g(q_W)).
 function unitsResponse({ grids, gamma, unit, ignorant, sizes }) {
   const nodes = nodesOf(grids.qw_hat).filter((t) => unit(t).miss > 1e-40);
   const levels = [ignorant, ...nodes.map(unit)];
   const steps = nodes.map((t, i) => {
     const { qwHat, qw, slope } = unit(t - grids.qw_hat.step / 2);
-    const half = (levels[i].miss - levels[i + 1].miss) / 2;
-    return { price: gamma * qwHat * half, gainPerC: qw * half, gainPerB: slope * half };
+    const [from, to] = [levels[i], levels[i + 1]];
+    const half = (from.miss - to.miss) / 2; // dq_W/2
+    return { from, to, price: gamma * qwHat * half, gainPerC: qw * half, gainPerB: slope * half };
   });
+  const leastV2 = ({ price, gain }) => price / gain;
+  const largestV2 = Math.exp(endOf(sizes.grid));
   const logShareBelow = tabulated(sizes.grid, sizes.log_share_below);
   const logWeightBelow = tabulated(sizes.grid, sizes.log_weight_below);
 
@@ -145,25 +160,27 @@ function unitsResponse({ grids, gamma, unit, ignorant, sizes }) {
     // A step cannot be taken before the one below it. If it is the better bargain, the two are taken
     // together, in a leap. This is Maxwell's construction.
     const leaps = [];
-    steps.forEach(({ price, gainPerC, gainPerB }, i) => {
-      let [from, gain] = [i, c * gainPerC + B * gainPerB];
-      while (leaps.length && price / gain < leaps[leaps.length - 1].v2) {
+    for (const { from, to, price, gainPerC, gainPerB } of steps) {
+      const leap = { from, to, price, gain: c * gainPerC + B * gainPerB };
+      while (leaps.length && leastV2(leap) < leastV2(leaps[leaps.length - 1])) {
         const below = leaps.pop();
-        from = below.from;
-        price += below.price;
-        gain += below.gain;
+        leap.from = below.from;
+        leap.price += below.price;
+        leap.gain += below.gain;
       }
-      leaps.push({ from, to: i + 1, price, gain, v2: price / gain });
-    });
-    let { qw, beta, gap, cost } = levels.at(-1);
-    for (const { from, to, v2 } of leaps) {
-      // Undo the leap for the units that do not take it.
-      const logV2 = Math.log(v2);
-      const [share, weight] = [Math.exp(logShareBelow(logV2)), Math.exp(logWeightBelow(logV2))];
-      beta += weight * (levels[from].beta - levels[to].beta);
-      gap += weight * (levels[from].gap - levels[to].gap);
-      qw += share * (levels[from].qw - levels[to].qw);
-      cost += share * (levels[from].cost - levels[to].cost);
+      leaps.push(leap);
+    }
+    // Start from the last level that any unit reaches, and undo each leap for the units that do not take it.
+    while (leaps.length && leastV2(leaps[leaps.length - 1]) > largestV2) leaps.pop();
+    let { qw, beta, gap, cost } = leaps.at(-1)?.to ?? ignorant;
+    for (const leap of leaps) {
+      const logV2 = Math.log(leastV2(leap));
+      const share = Math.exp(logShareBelow(logV2));
+      const weight = Math.exp(logWeightBelow(logV2));
+      qw += share * (leap.from.qw - leap.to.qw);
+      cost += share * (leap.from.cost - leap.to.cost);
+      beta += weight * (leap.from.beta - leap.to.beta);
+      gap += weight * (leap.from.gap - leap.to.gap);
     }
     return { qw, beta, gap, cost };
   };
