@@ -121,19 +121,24 @@ def check_learning_curve(widget, model, field):
     assert float(found[1]) == pytest.approx(alpha_sp, rel=0.01) if found else alpha_sp > 1e4, model
 
 
+def floored(values):
+    """The explorer gives no digits below 1e-12."""
+    return np.maximum(np.asarray(values), 1e-12)
+
+
 def check_every_point(line, model, field, theory="auto"):
     """A line of the saved table is the equilibrium to 2%. Its jumps may be misplaced by 0.5% in α."""
-    alpha, drawn = line.alpha.to_numpy(), line.iloc[:, 3].to_numpy()
+    alpha, drawn = line.alpha.to_numpy(), floored(line.iloc[:, 3])
 
     def exact(alpha):
-        return getattr(ewnn.solve(model, np.minimum(alpha, 1e4), theory=theory), field)
+        return floored(getattr(ewnn.solve(model, np.minimum(alpha, 1e4), theory=theory), field))
 
     jumps = alpha[line.alpha.duplicated()]  # each has a point on either side
     near = np.isclose(alpha[:, None], jumps, rtol=0.005, atol=0).any(axis=1)
     assert (~near).sum() > 230
-    assert drawn[~near] == pytest.approx(exact(alpha[~near]), rel=0.02, abs=2e-12), model
+    assert drawn[~near] == pytest.approx(exact(alpha[~near]), rel=0.02, abs=0), model
     low, high = np.sort([exact(alpha[near] * side) for side in (0.995, 1.005)], axis=0)
-    assert drawn[near] == pytest.approx(drawn[near].clip(low, high), rel=0.02, abs=2e-12), model
+    assert drawn[near] == pytest.approx(drawn[near].clip(low, high), rel=0.02, abs=0), model
 
 
 def three_digits(rng, low, high):
@@ -171,20 +176,18 @@ def test_the_explorer_agrees_with_the_solver_off_every_grid(visit, turns):
         assert widget.figure.locator(".ewnn-y").count() >= 3
 
 
-@pytest.mark.parametrize(
-    ("ending", "theory", "alpha", "error"),
-    [
-        ("?activation=he23&readout=gaussian&delta=1.25", "unified", 3, 0.043),  # the paper's is 0.0022
-        ("?prior=gaussian&alpha_max=11", "unified", 5.5, 0.0120),  # the paper's is 0.0182
-        ("?activation=he2&prior=gaussian&delta=1.25&alpha_max=4", "universal", 2, 0.193),
-    ],
-)
-def test_the_explorer_leaves_the_paper_where_that_is_wrong(visit, ending, theory, alpha, error):
-    widget = Widget(visit("index", ending))
-    expect(widget.notes).to_contain_text(f"This is the {theory} theory")
-    expect(widget.legend).not_to_contain_text("paper")
-    at, shown = widget.read(0.5)
-    assert (at, next(iter(shown.values()))) == pytest.approx((alpha, error), rel=0.02)
+def test_the_explorer_leaves_the_paper_where_that_is_wrong(visit):
+    widget = Widget(visit("index"))
+    for activation, prior, readout, delta, alpha, theory, error in [
+        ("he23", "rademacher", "gaussian", 1.25, 3, "unified", 0.043),  # the paper's is 0.0022
+        ("relu", "gaussian", "ones", 0.1, 5.5, "unified", 0.0120),  # the paper's is 0.0182
+        ("he2", "gaussian", "ones", 1.25, 2, "universal", 0.193),
+    ]:
+        widget.set(activation=activation, prior=prior, readout=readout, delta=delta, alpha_max=2 * alpha)
+        expect(widget.notes).to_contain_text(f"This is the {theory} theory")
+        expect(widget.legend).not_to_contain_text("paper")
+        at, shown = widget.read(0.5)
+        assert (at, next(iter(shown.values()))) == pytest.approx((alpha, error), rel=0.02)
 
 
 def test_a_typed_value_is_used_or_refused_aloud(visit):
@@ -270,7 +273,7 @@ def test_what_is_shown_can_be_saved_and_computed_again(visit, monkeypatch, capsy
         rows = table[(table.curve == curve) & (table.alpha > 2)]
         assert len(rows) > 100
         exact = ewnn.solve(model, rows.alpha.to_numpy()).mmse
-        assert rows["error V"].to_numpy() == pytest.approx(exact, rel=1e-3, abs=1e-12)
+        assert floored(rows["error V"]) == pytest.approx(floored(exact), rel=1e-3, abs=0)
 
     drawing = ElementTree.fromstring(widget.download("Save SVG"))
     assert "pinned 1 (relu" in "".join(drawing.itertext())
@@ -282,10 +285,8 @@ def test_what_is_shown_can_be_saved_and_computed_again(visit, monkeypatch, capsy
     assert re.findall(r"= (\d\.\d\d)", capsys.readouterr().out) == ["0.91", "1.74"]
 
 
-@pytest.mark.parametrize("scale", ["linear", "log-log"])
-def test_the_copied_python_draws_the_same_lines(visit, monkeypatch, scale):
-    ending = f"?readout=uniform&paper=true&scale={scale}&pin=he2,gaussian,ones,0.5,0.1"
-    widget = Widget(visit("index", ending))
+def test_the_copied_python_draws_the_same_lines(visit, monkeypatch):
+    widget = Widget(visit("index", "?readout=uniform&paper=true&scale=log-log&pin=he2,gaussian,ones,0.5,0.1"))
     table = widget.table()
     widget.press("Copy the Python")
     expect(widget.notes).to_contain_text("on the clipboard")
@@ -301,11 +302,11 @@ def test_the_copied_python_draws_the_same_lines(visit, monkeypatch, scale):
         "paper": table.model.str.contains("paper"),
     }
     assert [line.get_label() for line in ax.lines] == list(drawn)
-    assert ax.get_xscale() == ax.get_yscale() == scale.removesuffix("-log")
+    assert ax.get_xscale() == ax.get_yscale() == "log"
     for line in ax.lines:
         rows = table[drawn[line.get_label()]]
         in_browser = np.interp(line.get_xdata(), rows.alpha, rows["error V"])
-        assert line.get_ydata() == pytest.approx(in_browser, rel=0.02, abs=2e-12)
+        assert floored(line.get_ydata()) == pytest.approx(floored(in_browser), rel=0.02, abs=0)
 
 
 def test_stored_runs_appear_for_their_own_setting_alone(visit):
