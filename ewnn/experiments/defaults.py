@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ewnn.experiments.learners import ESTIMATOR, LEARNERS, Table
+from ewnn.experiments.learners import LEARNERS, Table
 from ewnn.model import Model
 
 # The defaults of formats 1 and 2, which did not record them. A run's name leaves out the options that have
@@ -51,7 +51,7 @@ def todays(method: object) -> Defaults:
     del model["delta"]  # a built-in channel needs it
     options = _keywords(LEARNERS[method].function()) if isinstance(method, str) else {}
     if "estimator" in first(method).options:
-        options["estimator"] = ESTIMATOR
+        options["estimator"] = "exact"  # what `Posterior.mmse` now means by "auto"
     return Defaults(model, options)
 
 

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Table = dict[str, Any]  # names and plain values, as in TOML
-ESTIMATOR = "auto"  # the one that `Posterior.mmse` uses unless it is told otherwise
 
 
 class Measurement(NamedTuple):
@@ -50,10 +49,12 @@ def _gamp(GampRie: Callable, model: Model, data: Data, teacher: Network, /, **op
 def _chains(
     sampler: Callable, model: Model, data: Data, teacher: Network, /, *, estimator: str, **options: Any
 ) -> Measurement:
-    from ewnn.sampling.estimators import resolve
+    from ewnn.sampling.estimators import mismatch, resolve
 
-    # A wrong estimator is refused now, not after hours of sampling.
-    estimator = resolve(estimator, model, data, integer("chains", options["chains"], low=1))
+    chains = integer("chains", options["chains"], low=1)
+    if estimator == "auto":  # only in a folder of format 1 or 2, whose new runs are measured like its old
+        estimator = "chains" if chains > 1 else "test" if mismatch(model, data) else "gibbs"
+    estimator = resolve(estimator, model, data, chains)  # refuses now, and not after hours of sampling
     if estimator == "nishimori" and options["init"] != "teacher":
         raise ValueError(f"estimator 'nishimori' needs init 'teacher', not {options['init']!r}")
     posterior = sampler(model, data, **options, workers=1, progress=False)

@@ -143,7 +143,8 @@ def _warn_of_unconverged(results: pd.DataFrame) -> None:
 def _say_which_defaults_are_old(grid: Experiment, out: str | PathLike) -> None:
     kept, today = (each.model | each.options for each in (grid.defaults, todays(grid.method)))
     for key in today:
-        if kept[key] != today[key] and not all(key in case["options"] for case in grid.case):
+        in_use = any(kept[key] in case["options"].get(key, [kept[key]]) for case in grid.case)
+        if in_use and kept[key] != today[key]:
             say(f"{out} keeps its default {key} = {kept[key]!r}, where a new folder has {today[key]!r}")
 
 

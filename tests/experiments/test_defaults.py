@@ -120,3 +120,27 @@ def test_the_first_format_opens_and_resumes_without_being_written(tmp_path, comp
     assert list(ewnn.load_traces(folder).groupby("run")["sweep"].max()) == [16, 16]
     for name in ("results.csv", "experiment.json"):
         assert (folder / name).read_bytes() == (HERE / "format1" / name).read_bytes()
+
+
+@pytest.mark.parametrize("spelt", [{}, {"estimator": "auto"}], ids=["left out", "auto"])
+def test_a_released_folder_measures_its_new_runs_like_its_old(spelt, tmp_path, computed, capsys):
+    folder = shutil.copytree(HERE / "format1", tmp_path / "old")
+    options = GRID["options"] | spelt
+    cases = [{"instances": 3}, {"options": {"chains": 2}}, {"student": {"activation": "he2"}}]
+    with pytest.warns(ewnn.ConvergenceWarning, match="an estimator that needs equilibrium"):
+        old = ewnn.run_experiment(GRID | {"options": options, "case": cases}, folder)
+    assert old["estimator"].value_counts().to_dict() == {"gibbs": 3, "chains": 2, "test": 2}
+    assert "keeps its default estimator = 'auto', where a new folder has 'exact'" in capsys.readouterr().err
+
+    new = ewnn.run_experiment(GRID | {"options": options}, tmp_path / "new")
+    assert set(new["estimator"]) == {"exact"} and set(new["run"]).isdisjoint(old["run"])
+
+
+def test_the_third_format_opens_and_grows_with_its_own_defaults(tmp_path, computed):
+    folder = shutil.copytree(HERE / "format3", tmp_path / "old")
+    grid = tomllib.loads((HERE / "format3.toml").read_text(encoding="utf-8"))
+    stored = pd.read_csv(folder / "results.csv")
+    assert_frame_equal(ewnn.load_results(folder), stored, check_dtype=False)
+    grown = ewnn.run_experiment(grid | {"instances": 2}, folder)
+    assert_frame_equal(grown[:1], stored, check_dtype=False)
+    assert (computed, list(grown["estimator"])) == ([grown["run"][1]], ["exact", "exact"])

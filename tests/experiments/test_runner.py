@@ -35,11 +35,11 @@ def test_a_row_and_its_trace_are_the_sampler_s(tmp_path, computed, method, prior
     options = {"sweeps": 20, "chains": [1, 2], "init": "teacher"}
     grid = GRID | {"method": method, "traces": True, "model": MODEL | {"prior": prior}, "options": options}
     results, traces = ewnn.run_experiment(grid, tmp_path), ewnn.load_traces(tmp_path)
-    assert list(results["estimator"]) == ["gibbs", "chains"]
+    assert list(results["estimator"]) == ["exact", "exact"]
     for row in results.itertuples():
         settings = options | {"chains": row.chains, "seed": row.algorithm_seed}
         post = getattr(ewnn, method)(*data_of(row), **settings)
-        assert row.mmse == pytest.approx(post.mmse(estimator=row.estimator), rel=1e-6)
+        assert row.mmse == pytest.approx(post.mmse(), rel=1e-6)
         assert row.qw == pytest.approx(post.trace.query("sweep > 10")["qw"].mean(), rel=1e-6)
         assert row.converged == post.diagnostics.passed == (not isinstance(row.warning, str))
         np.testing.assert_allclose(traces[traces["run"] == row.run]["q2"], post.trace["q2"], rtol=1e-4)
@@ -130,7 +130,7 @@ def test_a_student_has_its_own_model_and_the_teachers_data(tmp_path, computed):
     matched, wide = results.itertuples()
     assert computed == [alone.run, wide.run] and matched.mmse == alone.mmse
     assert (wide.gamma, wide.student_gamma, wide.data_seed) == (0.5, 1, alone.data_seed)
-    assert (matched.estimator, wide.estimator) == ("gibbs", "test")
+    assert (matched.estimator, wide.estimator) == ("exact", "exact")
 
     model, data = data_of(wide)
     with pytest.warns(ewnn.ConvergenceWarning):
@@ -147,6 +147,6 @@ def test_runs_on_threads_keep_their_own_warnings():
 
 
 def test_the_table_is_ascii(tmp_path, computed):
-    grid = GRID | {"method": "metropolis", "student": {"delta": 0.01}, "options": {"sweeps": 2}}
+    grid = GRID | {"method": "metropolis", "student": {"delta": 0.01}, "options": {"sweeps": 16}}
     assert "+/-" in ewnn.run_experiment(grid, tmp_path)["warning"][0]
     assert (tmp_path / "results.csv").read_bytes().isascii()
