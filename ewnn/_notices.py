@@ -22,11 +22,6 @@ def in_terminal() -> bool:
     return sys.stderr is not None and sys.stderr.isatty()
 
 
-def in_notebook() -> bool:
-    """Whether this process is a Jupyter kernel."""
-    return "ipykernel" in sys.modules
-
-
 def say(message: str) -> None:
     """Write a line to standard error."""
     if not os.environ.get("EWNN_QUIET"):

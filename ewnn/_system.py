@@ -1,12 +1,10 @@
 """What the machine offers. A browser has no numba, no psutil and no threads, and only this file asks."""
 
-import glob
 import importlib
 import os
 import sys
 import threading
 import time
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -109,28 +107,3 @@ def _run_in_turn(tasks: Sequence[Iterator[object]], watch: Callable[[], object])
                 watch()
                 watched_at = time.monotonic()
     watch()
-
-
-def append(path: Path, content: bytes) -> None:
-    """Add to a file, and wait until it is on the disk."""
-    with path.open("ab") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def replace(path: Path, content: bytes) -> None:
-    """Write a draft beside the file, then rename it: a kill or a full disk leaves the old one whole."""
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
-    try:
-        append(draft, content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def remove_drafts(folder: Path, name: str | None = None) -> None:
-    """Remove what a kill during `replace` left in a folder: the drafts of one file, or of all."""
-    stem = "*" if name is None else glob.escape(name)
-    for draft in folder.glob(f".{stem}.{'[0-9a-f]' * 8}.part"):
-        draft.unlink(missing_ok=True)

@@ -1,9 +1,8 @@
 """The activation function and its Hermite expansion (App. A)."""
 
-import warnings
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
-from typing import SupportsIndex, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.polynomial import hermite_e
@@ -12,7 +11,7 @@ from scipy.special import factorial
 
 from ewnn import _checks
 from ewnn._numerics import hermite
-from ewnn._numerics.quadrature import Function
+from ewnn._numerics.quadrature import Function, gauss_panels
 from ewnn._numerics.remainder import Remainder, SeriesRemainder, remainder
 from ewnn._user_function import UserFunction, name_of
 from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
@@ -36,7 +35,7 @@ class Activation(Ingredient):
     kinks
         Points to look at closely. Needed only for features narrower than about 0.02.
     derivative
-        σ′, if you know it. The default is a central difference.
+        σ′, if you know it; it is checked against the function. The default is a central difference.
 
     Attributes
     ----------
@@ -54,12 +53,10 @@ class Activation(Ingredient):
         +1 if σ is even, -1 if σ - mu0 is odd, and 0 otherwise.
     """
 
-    family: str | None = None  # the built-in function that this one is, less `offset`
+    family: str | None = None  # the built-in function that this one is, up to a constant
     coefficients: np.ndarray | None = None  # of 1, z, z², ..., if built as a polynomial
-    offset = 0.0
-    _watched: UserFunction | None = None
     _function: Function
-    _derivative: Function | None = None
+    _derivative: Function
 
     def __init__(
         self,
@@ -73,7 +70,7 @@ class Activation(Ingredient):
         self._key = object()  # no other function can be known to equal this one
         hints = _checks.array("kinks", [] if kinks is None else kinks).ravel()
         self._watched = checked = UserFunction(function, f"activation {self.name}", ("z",))
-        self._function = checked.may_overflow
+        self._function, self._derivative = checked.may_overflow, self._central_difference
         checked.watch(_PROBES)
         self.survey = hermite.survey(checked, hints, checked.what)
         checked.watch(np.concatenate([_PROBES, self.survey.cuts - 1e-9, self.survey.cuts + 1e-9]))
@@ -95,37 +92,29 @@ class Activation(Ingredient):
     def _vanishes(self, difference: Function) -> bool:
         return hermite.vanishes(difference, self.survey, self.nu)
 
+    def _central_difference(self, z: np.ndarray) -> np.ndarray:
+        wide, step = z.astype(float), 1e-6
+        return (self(wide + step) - self(wide - step)) / (2 * step)
+
     def _take_up_derivative(self, derivative: UserFunction) -> None:
-        by_difference = self.derivative(_PROBES)
+        """Check it inside each smooth piece of σ, and so away from the kinks, where any value will do."""
         derivative.watch(_PROBES)
-        self._derivative = derivative.may_overflow
-        agrees = np.isclose(derivative(_PROBES), by_difference, rtol=1e-4, atol=1e-6 * self.nu**0.5)
-        if not agrees.all():
-            z = _PROBES[~agrees][0]
-            warnings.warn(f"{derivative.what} is not its slope at z = {z:.4g}", stacklevel=3)
-
-    @classmethod
-    def from_hermite(cls, mu: ArrayLike, *, name: str | None = None) -> "Activation":
-        """The polynomial Σ mu[l] He_l / l! of (27)."""
-        mu = _checks.array("the Hermite coefficients", mu)
-        if mu.ndim != 1 or not 2 <= mu.size <= _MAX_DEGREE + 1:
+        edges = np.union1d(self.survey.cuts, np.arange(-10, 10.1, 0.25))
+        z, widths = gauss_panels(edges, 3)
+        z = z[widths > 1e-3]
+        given, slope = derivative(z), self._central_difference(z)
+        if (wrong := ~np.isclose(given, slope, rtol=1e-4, atol=1e-6 * self.nu**0.5)).any():
+            i = np.argmin(np.where(wrong, np.abs(z), np.inf))
             raise ValueError(
-                f"give from 2 to {_MAX_DEGREE + 1} Hermite coefficients mu_0, mu_1, ..., "
-                f"not the {mu.size:,} of {_checks.shown(mu.tolist())}"
+                f"{derivative.what} is not its slope: at z = {z[i]:.4g} it gives {given[i]:.6g}, and the "
+                f"slope is {slope[i]:.6g}. Correct it, or leave derivative= out"
             )
-        factorials = factorial(np.arange(mu.size))
-        powers = hermite_e.herme2poly(mu / factorials)
+        self._derivative = derivative.may_overflow
 
-        self = cls.__new__(cls)
-        self.name = name or f"hermite{mu.tolist()}"
-        self._key = tuple(mu.tolist())
-        self.coefficients = powers
-        self.survey = hermite.Survey(cuts=np.zeros(1), reach=12.0)
-        self._function = partial(_horner, powers)
-        self._derivative = partial(_horner, powers[1:] * np.arange(1, powers.size))
-        amplitudes = np.pad(mu / np.sqrt(factorials), (0, hermite.ORDER - mu.size))
-        self._take_up(amplitudes, float(mu @ (mu / factorials)))
-        return self
+    @staticmethod
+    def from_hermite(mu: ArrayLike, *, name: str | None = None) -> "Activation":
+        """The polynomial Σ mu[l] He_l / l! of (27)."""
+        return Polynomial(mu, name)
 
     @staticmethod
     def named(value: ActivationLike) -> "Activation":
@@ -140,45 +129,25 @@ class Activation(Ingredient):
 
     def centred(self) -> "Activation":
         """σ - mu0, which has mean zero (App. F)."""
-        if self.mu0 == 0:
-            return self
-        name = f"centred {self.name}"
-        if self.coefficients is not None:
-            return Activation.from_hermite([0, *self.hermite(self.coefficients.size - 1)[1:]], name=name)
-        centred = Activation.__new__(Activation)  # copy.copy would hand back the shared built-in
-        vars(centred).update(vars(self))
-        centred.name = name
-        centred._key = ("centred", self._key)
-        centred._amplitudes = np.append(0, self._amplitudes[1:])
-        centred.offset = self.mu0
-        centred.mu0 = 0.0
-        centred.nu = self.nu - self.mu0**2
-        return centred
+        return self if self.mu0 == 0 else Centred(self)
 
     def check_unchanged(self) -> None:
-        if self._watched is not None:
-            self._watched.check_unchanged()
+        self._watched.check_unchanged()
 
     def fingerprint(self) -> list[ArrayLike]:
         return [self(_PROBES), self.nu, self.mu0, self.mu1, self.mu2]  # the integrals see between the probes
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple:
-        if self.family is None:
-            return super().__reduce_ex__(protocol)
-        return _built_in, (self.family, self.offset != 0)
+    def __repr__(self) -> str:
+        return f"<Activation {self.name}>"
 
     def __call__(self, z: ArrayLike) -> np.ndarray:
         z = _floats(z)
-        values = np.asarray(self._function(z), dtype=z.dtype)
-        return values - self.offset if self.offset else values
+        return np.asarray(self._function(z), dtype=z.dtype)
 
     def derivative(self, z: ArrayLike) -> np.ndarray:
         """σ′(z)."""
         z = _floats(z)
-        if self._derivative is not None:
-            return np.asarray(self._derivative(z), dtype=z.dtype)
-        wide, step = z.astype(float), 1e-6
-        return ((self(wide + step) - self(wide - step)) / (2 * step)).astype(z.dtype)
+        return np.asarray(self._derivative(z), dtype=z.dtype)
 
     def hermite(self, order: int) -> np.ndarray:
         """The Hermite coefficients mu_0, ..., mu_order of (30)."""
@@ -232,6 +201,76 @@ class Activation(Ingredient):
         return self.g(x) + x * (self.mu1**2 + self.mu2**2 / 2 * x)
 
 
+class Polynomial(Activation):
+    """An activation that is given by its Hermite coefficients."""
+
+    coefficients: np.ndarray
+
+    def __init__(self, mu: ArrayLike, name: str | None) -> None:
+        mu = _checks.array("the Hermite coefficients", mu)
+        if mu.ndim != 1 or not 2 <= mu.size <= _MAX_DEGREE + 1:
+            raise ValueError(
+                f"give from 2 to {_MAX_DEGREE + 1} Hermite coefficients mu_0, mu_1, ..., "
+                f"not the {mu.size:,} of {_checks.shown(mu.tolist())}"
+            )
+        self.name = name or f"hermite{mu.tolist()}"
+        self._key = tuple(mu.tolist())
+        factorials = factorial(np.arange(mu.size))
+        self.coefficients = powers = hermite_e.herme2poly(mu / factorials)
+        self._function = partial(_horner, powers)
+        self._derivative = partial(_horner, powers[1:] * np.arange(1, powers.size))
+        self.survey = hermite.Survey(cuts=np.zeros(1), reach=12.0)
+        amplitudes = np.pad(mu / np.sqrt(factorials), (0, hermite.ORDER - mu.size))
+        self._take_up(amplitudes, float(mu @ (mu / factorials)))
+
+    def centred(self) -> Activation:
+        if self.mu0 == 0:
+            return self
+        return Polynomial([0, *self.hermite(self.coefficients.size - 1)[1:]], f"centred {self.name}")
+
+    def check_unchanged(self) -> None:
+        """It has no function of the user's."""
+
+
+class BuiltIn(Activation):
+    """One of the named functions. They need no watching, and so can work in float32 and without copies."""
+
+    def __init__(self, name: str) -> None:
+        self.name = self.family = self._key = name
+        self._function, self._derivative = FUNCTIONS[name]
+        self.survey = hermite.survey(self._function, np.empty(0), f"activation {name}")
+        self._take_up(*hermite.expand(self._function, self.survey))
+
+    def check_unchanged(self) -> None:
+        """It has no function of the user's."""
+
+    def __reduce__(self) -> tuple:
+        return _built_in, (self.name,)  # another process has its own
+
+
+class Centred(Activation):
+    """An activation less its mean."""
+
+    def __init__(self, original: Activation) -> None:
+        self._original = self._key = original
+        self.name = f"centred {original.name}"
+        self.family, self.survey, self.parity = original.family, original.survey, original.parity
+        self.mu0, self.mu1, self.mu2 = 0.0, original.mu1, original.mu2
+        self.nu = original.nu - original.mu0**2
+        self._amplitudes = np.append(0, original._amplitudes[1:])
+        self._derivative = original.derivative
+
+    def __call__(self, z: ArrayLike) -> np.ndarray:
+        return self._original(z) - self._original.mu0
+
+    @property
+    def remainder(self) -> Remainder:
+        return self._original.remainder
+
+    def check_unchanged(self) -> None:
+        self._original.check_unchanged()
+
+
 def _floats(z: ArrayLike) -> np.ndarray:
     z = np.asarray(z)
     return z if z.dtype.kind == "f" else z.astype(float)
@@ -247,14 +286,5 @@ def _horner(coefficients: np.ndarray, z: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _built_in(name: str, centred: bool = False) -> Activation:
-    if name in POLYNOMIALS:
-        return Activation.from_hermite(POLYNOMIALS[name], name=name)
-    function, derivative = FUNCTIONS[name]
-    activation = Activation(function, name=name)
-    # Ours need no watching, and so can work in float32 and without copies.
-    activation._watched = None
-    activation._function = function
-    activation._derivative = derivative
-    activation.family = activation._key = name
-    return activation.centred() if centred else activation
+def _built_in(name: str) -> Activation:
+    return Polynomial(POLYNOMIALS[name], name) if name in POLYNOMIALS else BuiltIn(name)

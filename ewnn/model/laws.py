@@ -130,7 +130,7 @@ class Readout(Law):
     @classmethod
     def named(cls, value: LawLike) -> "Readout":
         """The read-out law that a name, a list of values or {value: probability} stands for."""
-        return cls._given(value) or _built_in(_checks.choice("readout", value, _READOUTS))
+        return cls._given(value) or _built_in(_checks.choice("readout", value, READOUTS))
 
     def density(self, v: np.ndarray) -> np.ndarray:
         """The density of a continuous law."""
@@ -173,7 +173,7 @@ class GaussianReadout(Readout):
         return normal_density(v)
 
 
-_READOUTS = {
+READOUTS = {
     "ones": lambda: Readout([1], name="ones"),
     "rademacher": lambda: Readout([-1, 1], name="rademacher"),
     "uniform": UniformReadout,
@@ -183,4 +183,4 @@ _READOUTS = {
 
 @cache
 def _built_in(name: str) -> Readout:
-    return _READOUTS[name]()
+    return READOUTS[name]()

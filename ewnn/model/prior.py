@@ -34,7 +34,7 @@ class Prior(Law):
     @classmethod
     def named(cls, value: LawLike) -> "Prior":
         """The prior that a name, a list of values or {value: probability} stands for."""
-        return cls._given(value) or _built_in(_checks.choice("prior", value, _PRIORS, synonyms=_SYNONYMS))
+        return cls._given(value) or _built_in(_checks.choice("prior", value, PRIORS, synonyms=_SYNONYMS))
 
     @cached_property
     def entropy(self) -> float:
@@ -81,7 +81,7 @@ class GaussianPrior(Prior):
 
 
 _SYNONYMS = {"binary": "rademacher"}  # the book's word, which is spelt more like "ternary"
-_PRIORS = {
+PRIORS = {
     "rademacher": lambda: Prior([-1, 1], name="rademacher"),
     "gaussian": GaussianPrior,
     "ternary": lambda: Prior([-np.sqrt(2), 0, np.sqrt(2)], [0.25, 0.5, 0.25], name="ternary"),
@@ -90,4 +90,4 @@ _PRIORS = {
 
 @cache
 def _built_in(name: str) -> Prior:
-    return _PRIORS[name]()
+    return PRIORS[name]()

@@ -11,8 +11,8 @@ import ewnn
 from ewnn._checks import number
 from ewnn.model.activation import ActivationLike
 from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
-from ewnn.model.laws import _READOUTS
-from ewnn.model.prior import _PRIORS
+from ewnn.model.laws import READOUTS
+from ewnn.model.prior import PRIORS
 from ewnn.plots import COLOURS, GREY, PHASE_COLOURS
 from ewnn.plots._curves import phases
 from ewnn.theory.equilibrium import ALPHA_MAX, theory_for
@@ -24,7 +24,7 @@ from ewnn.widgets._tables import tables
 if TYPE_CHECKING:
     import pandas as pd
 
-_NAMES = {"activation": [*FUNCTIONS, *POLYNOMIALS], "prior": list(_PRIORS), "readout": list(_READOUTS)}
+_NAMES = {"activation": [*FUNCTIONS, *POLYNOMIALS], "prior": list(PRIORS), "readout": list(READOUTS)}
 _FIELDS = {"V": "mmse", "I": "mutual_information"}
 _WIDTHS, _NOISES = (0.05, 10), (1e-3, 100)  # the ends of the sliders
 _MODEL_KEYS = ["activation", "prior", "readout", "gamma", "delta"]

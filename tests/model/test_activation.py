@@ -82,6 +82,41 @@ def test_centring_removes_the_mean_alone(sigma):
     centred = sigma.centred()
     assert centred.mu0 == 0 and centred(X) == pytest.approx(sigma(X) - sigma.mu0)
     assert centred.kernel(X) == pytest.approx(sigma.kernel(X), abs=1e-12)
+    assert centred.derivative(X) == pytest.approx(sigma.derivative(X))
+    assert centred == sigma.centred() != sigma
+    assert pickle.loads(pickle.dumps(centred))(X).tolist() == centred(X).tolist()
+
+
+@pytest.mark.parametrize(
+    ("function", "derivative"),
+    [
+        (lambda z: np.maximum(z, 0), lambda z: z >= 0),
+        (lambda z: np.clip(z, -0.3, 1.0137), lambda z: (z > -0.3) & (z < 1.0137)),
+        (np.floor, np.zeros_like),
+        (np.cbrt, lambda z: np.abs(z) ** (-2 / 3) / 3),
+        (np.exp, np.exp),
+        (lambda z: np.sin(50 * z), lambda z: 50 * np.cos(50 * z)),
+        (np.tanh, lambda z: 1 - np.tanh(z.astype(np.float32)) ** 2),
+    ],
+)
+def test_a_right_derivative_is_used(function, derivative):
+    z = np.array([-0.4, 0.7])
+    assert Activation(function, derivative=derivative).derivative(z).tolist() == derivative(z).tolist()
+
+
+@pytest.mark.parametrize(
+    ("function", "derivative"),
+    [
+        (np.tanh, lambda z: 1 - np.tanh(z)),
+        (lambda z: np.maximum(z, 0.01 * z), lambda z: z > 0),
+        (lambda z: np.clip(z, 0, 6), lambda z: z > 0),
+        (lambda z: z + np.clip(z, 0.51, 0.54), np.ones_like),  # wrong only on one short piece
+        (np.sign, lambda z: np.abs(z) < 1),
+    ],
+)
+def test_a_derivative_that_is_not_the_slope_is_refused(function, derivative):
+    with pytest.raises(ValueError, match="is not its slope"):
+        Activation(function, derivative=derivative)
 
 
 @pytest.mark.parametrize(
