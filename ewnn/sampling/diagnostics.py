@@ -11,7 +11,7 @@ from ewnn.sampling.mixing import Mixing, memory, mixing, readouts_move
 from ewnn.sampling.nishimori import energy_error, mismatch
 
 MAX_DEVIATION = 4  # standard errors between the energy and 1
-MIN_MIXING = 0.65  # of the posterior variance, to be covered from one sample to the next
+MIN_MIXING = 0.7  # of the posterior variance, to be covered from one sample to the next
 MIN_SAMPLES = 8  # in each chain
 _AIM = 0.8  # the mixing that advice aims at, which leaves room for chance
 _PATIENCE = 64  # chains that would have to be this many times longer are stuck
@@ -85,12 +85,11 @@ def diagnose(run: Run) -> Diagnostics:
         teacher = None if mismatch(model, data) else data.teacher
         moved = mixing(model, data, samples, teacher)
         covered = moved.near
-        verdict = (
-            _of_readouts(run, moved)
-            or _of_progress(run, moved, error)
-            or (_of_witnesses(run) if teacher is None else _of_phase(run, moved.V))
-            or Verdict("passed")
-        )
+        verdict = _of_readouts(run, moved) or _of_progress(run, moved, error) or Verdict("passed")
+        if teacher is None and verdict.word != "stuck":
+            verdict = _of_witnesses(run) or verdict
+        elif verdict.word == "passed":
+            verdict = _of_phase(run, moved.V) or verdict
     word, problems, sweeps_needed = verdict
     return Diagnostics(energy, error, rhat, ess, not problems, problems, word, sweeps_needed, covered)
 
@@ -176,11 +175,11 @@ def _of_phase(run: Run, V: float) -> Verdict | None:
         )
     except ValueError:  # beyond the theory's range
         return None
-    if 3 * best < universal < 2 * V:
-        reason = f"the chains are in the universal state, of error {V:.2g}, where the theory has {best:.2g}"
+    if best < universal / 3 and max(4 * best, universal / 4) < V:
+        reason = f"the chains have not found the teacher: their variance is {V:.2g}, the theory's {best:.2g}"
         return _stuck(reason, remedy="Start at the teacher, or at what find_teacher or train finds")
     if not run.from_prior and best > 0.9 * universal and best > 4 * V:
-        reason = f"the chains stay by their start, with variance {V:.2g}, where the theory has {best:.2g}"
+        reason = f"the chains stay by their start: their variance is {V:.2g}, the theory's {best:.2g}"
         return _stuck(reason, remedy="Start at random, or use GampRie")
     return None
 

@@ -5,7 +5,7 @@ import pytest
 
 import ewnn
 from ewnn.sampling.chain import COLUMNS
-from ewnn.sampling.diagnostics import Run, diagnose
+from ewnn.sampling.diagnostics import MIN_MIXING, Run, diagnose
 
 RELU = ewnn.Model("relu", 0.5, delta=0.1)
 HE23 = ewnn.Model("he23", 0.5, delta=1.25)
@@ -65,4 +65,4 @@ def test_chains_that_mix_under_the_wrong_noise_blame_the_model(sample):
 def test_frozen_readouts_are_stuck_however_well_the_weights_mix(sample):
     model = RELU.replace(readout="rademacher")
     post = sample(model, blind(ewnn.generate(model, 30, 0.3, seed=0)), sample_readout=True, seed=1)
-    assert post.diagnostics.mixing > 0.65 and post.diagnostics.problems[0] == "the read-outs have frozen"
+    assert post.diagnostics.mixing > MIN_MIXING and post.diagnostics.problems[0] == "the read-outs have frozen"
