@@ -5,6 +5,7 @@
 
 const LARGEST_ALPHA = 1e4; // as in ewnn.solve
 const LEAST_ERROR = 1e-12; // a smaller one is shown as this bound, since its digits would not be true
+const LEAST_JUMP = 0.004; // in E v² (1 - q_W), as in ewnn.transition
 const NEGLIGIBLE = 1e-16; // an error whose changes are not followed
 
 // The ingredients.
@@ -67,11 +68,11 @@ function ingredients(tables, { activation, prior, readout, gamma, delta }) {
 
 // The paper's specialisation system (102). What the units leave of S is taken to be Gaussian.
 
-function specialised({ gamma, mu2_squared }, B, { qw, beta, gap, cost }) {
+function specialised({ gamma, mu2_squared }, B, { beta, gap, cost }) {
   const q2Hat = mu2_squared * B;
   const m = beta / (1 + q2Hat * beta);
   const costOfMatrix = (Math.log1p(q2Hat * beta) - q2Hat * m) / 4;
-  return { B, m, qw, gap, V: (mu2_squared * m) / 2 + gap, cost: cost + costOfMatrix / gamma };
+  return { B, m, V: (mu2_squared * m) / 2 + gap, cost: cost + costOfMatrix / gamma };
 }
 
 // With q_W = 0, traced in t = ln B.
@@ -91,11 +92,11 @@ const alignedCurve = (model) => (t) => {
 
 // The unified system. The units' overlaps count as one more look at S, at the snr q̂_⋆.
 
-function unified({ gamma, mu2_squared, S }, B, qStar, { qw, gap, cost }) {
+function unified({ gamma, mu2_squared, S }, B, qStar, { miss, gap, cost }) {
   const q2Hat = mu2_squared * B;
   const m = S.mmse(qStar + q2Hat);
   const costOfMatrix = S.iota(qStar + q2Hat) - S.iota(qStar) - (q2Hat * m) / 4;
-  return { B, qw, gap, V: (mu2_squared * m) / 2 + gap, cost: cost + costOfMatrix / gamma };
+  return { B, miss, gap, V: (mu2_squared * m) / 2 + gap, cost: cost + costOfMatrix / gamma };
 }
 
 // With q_W = 0 it is the universal system (89), traced in t = ln B.
@@ -141,7 +142,7 @@ function manySizesCurve(model) {
 // Given c and B, a unit with read-out v minimises γ Γ_W + v² [c (1 - q_W²)/4 + B (g(1) - g(q_W))/2].
 // Cut the way from q_W = 0 to 1 into small steps. Each has a price γ q̂_W dq_W/2, and gains v² times
 // (c q_W + B g′) dq_W/2. So it is taken by the units whose v² is above price/gain.
-// The response to c and B is E q_W, E Γ_W, E v² (1 - q_W²) and E v² (g(1) - g(q_W)).
+// The response to c and B is a mean unit: its cost is averaged over v, and the rest with the weight v².
 function unitsResponse({ grids, gamma, unit, ignorant, sizes }) {
   const nodes = nodesOf(grids.qw_hat).filter((t) => unit(t).miss > 1e-40);
   const levels = [ignorant, ...nodes.map(unit)];
@@ -172,17 +173,17 @@ function unitsResponse({ grids, gamma, unit, ignorant, sizes }) {
     }
     // Start from the last level that any unit reaches, and undo each leap for the units that do not take it.
     while (leaps.length && leastV2(leaps[leaps.length - 1]) > largestV2) leaps.pop();
-    let { qw, beta, gap, cost } = leaps.at(-1)?.to ?? ignorant;
+    let { cost, miss, beta, gap } = leaps.at(-1)?.to ?? ignorant;
     for (const leap of leaps) {
       const logV2 = Math.log(leastV2(leap));
       const share = Math.exp(logShareBelow(logV2));
       const weight = Math.exp(logWeightBelow(logV2));
-      qw += share * (leap.from.qw - leap.to.qw);
       cost += share * (leap.from.cost - leap.to.cost);
+      miss += weight * (leap.from.miss - leap.to.miss);
       beta += weight * (leap.from.beta - leap.to.beta);
       gap += weight * (leap.from.gap - leap.to.gap);
     }
-    return { qw, beta, gap, cost };
+    return { cost, miss, beta, gap };
   };
 }
 
@@ -211,7 +212,7 @@ function between(model, left, right, alpha) {
   const V = (at) => left.V + (left.V + NEGLIGIBLE) * Math.expm1(share(at) * (logError(right) - logError(left)));
   const I = left.I + simpson((at) => informationRate(model, V(at)), left.alpha, alpha);
   const linear = (key) => left[key] + share(alpha) * (right[key] - left[key]);
-  return { V: V(alpha), I, qw: linear("qw"), gap: linear("gap") };
+  return { V: V(alpha), I, miss: linear("miss"), gap: linear("gap") };
 }
 
 // A function of α that gives the solution of least I on a curve. A solution is stable where α rises along
@@ -269,12 +270,23 @@ const THEORIES = {
     const before = without.filter(({ B }) => B < withOverlap[0].B);
     const equilibrium = leastOn(model, [...before, ...withOverlap]);
 
-    // At the transition, half of the higher orders is learnt. A quadratic has none, so there it is half of q_W.
-    const hasSpecialised = ({ gap, qw }) => (model.g1 > 0 ? gap <= model.g1 / 2 : qw >= 1 / 2);
-    const alphaSp = firstTrue((alpha) => hasSpecialised(equilibrium(alpha)), 1e-6, LARGEST_ALPHA);
-    return { equilibrium, universal: leastOn(model, without), alphaSp, jumps: jumpsOf(equilibrium) };
+    const jumps = jumpsOf(equilibrium);
+    const alphaSp = unifiedTransition(model, equilibrium, jumps);
+    return { equilibrium, universal: leastOn(model, without), alphaSp, jumps };
   },
 };
+
+// Where half of the higher orders is learnt. A quadratic σ has none. It specialises at the first jump that
+// ends with the weights more than half learnt, or else where they come to be so.
+function unifiedTransition({ g1 }, equilibrium, jumps) {
+  const firstWith = (holds) => firstTrue((alpha) => holds(equilibrium(alpha)), 1e-6, LARGEST_ALPHA);
+  if (g1 > 0) return firstWith(({ gap }) => gap <= g1 / 2);
+  const specialises = (alpha) => {
+    const [before, after] = [equilibrium(alpha * (1 - 1e-7)), equilibrium(alpha)];
+    return after.miss < 1 / 2 && before.miss - after.miss > LEAST_JUMP;
+  };
+  return jumps.find(specialises) ?? firstWith(({ miss }) => miss < 1 / 2);
+}
 
 // The equilibrium jumps where it passes from one piece of its curve to a later one.
 function jumpsOf(equilibrium) {
