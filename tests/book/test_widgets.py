@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 import ewnn
 from book.tools import ROOT
 from book.tools.chapters import pages
+from ewnn import widgets
 from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
 
 WITH_WIDGETS = [
@@ -345,6 +346,24 @@ def test_the_branches_agree_with_the_solver(visit):
     widget = Widget(visit(chapter.path))
     widget.set(gamma=0.33, delta=0.4)
     check_learning_curve(widget, ewnn.Model(chapter.parameters["activation"], gamma=0.33, delta=0.4), "mmse")
+
+
+@pytest.mark.parametrize("prior", ["rademacher", "ternary"])
+def test_the_branches_follow_an_activation_with_a_jump(browser, prior):
+    model = ewnn.Model(np.sign, 0.5, delta=0.1, prior=prior)
+    plot = widgets.branches(model).plot
+    tab = browser.new_page()
+    tab.add_script_tag(content=plot._esm.replace("export default", "void"))
+    alpha_sp, errors = tab.evaluate(
+        """text => {
+            const data = unpack(text), solved = solveModel(data, {...data.fixed, gamma: 0.5, delta: 0.1});
+            return [solved.alphaSp, [0.2, 2].map(alpha => solved.equilibrium(alpha).V)];
+        }""",
+        plot.data,
+    )
+    tab.close()
+    assert alpha_sp == pytest.approx(ewnn.transition(model), rel=0.01)
+    assert floored(errors) == pytest.approx(floored(ewnn.solve(model, [0.2, 2]).mmse), rel=0.01, abs=0)
 
 
 def test_the_hermite_widget_shows_the_chosen_sum(visit):

@@ -6,6 +6,7 @@ const THEORY_NOTES = {
   unified: "It holds for other weights and read-outs than the paper's. At α_sp the units are half learnt.",
   universal: "It holds for Gaussian weights and a quadratic activation, whose units can never be told apart.",
 };
+const LEAST_ALPHA = 1e-9; // the tables reach this far at any noise
 const REMEMBERED = 20; // solved models: more than can be drawn at once
 
 const modelOf = (setting) => Object.fromEntries(MODEL_KEYS.map((key) => [key, setting[key]]));
@@ -92,7 +93,7 @@ function learningView(data, chosen, pins) {
   if (alpha_min >= alpha_max) return { panels: [], notes: ["The least α must be below the largest."] };
   const key = setting.quantity === "error" ? "V" : "I";
   const [xlog, ylog] = [setting.scale === "log-log", setting.scale !== "linear"];
-  const from = alpha_min || Number((alpha_max * (xlog ? 1e-3 : 1e-4)).toPrecision(3));
+  const from = Math.max(alpha_min || Number(show(alpha_max * (xlog ? 1e-3 : 1e-4))), LEAST_ALPHA);
   const spread = (share) => (xlog ? from * (alpha_max / from) ** share : from + share * (alpha_max - from));
   const grid = Array.from({ length: 241 }, (_, i) => Number(spread(i / 240).toPrecision(6)));
   const xlim = [xlog ? from : alpha_min, alpha_max];

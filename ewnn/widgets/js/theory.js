@@ -237,7 +237,15 @@ function leastOn(model, points) {
 }
 
 const againstB = (model, curve) => trace(model, curve(model), model.grids.B.start, endOf(model.grids.B));
-const againstQwHat = (model, curve) => trace(model, curve(model), model.grids.qw_hat.start, endOf(model.grids.qw_hat) - 0.5);
+
+function againstQwHat(model, curve) {
+  const points = trace(model, curve(model), model.grids.qw_hat.start, endOf(model.grids.qw_hat) - 0.5);
+  // If σ has a jump, g′(1) is infinite. The curve then ends at B = 0, and q_W = 1 is a solution at every B.
+  const last = points.at(-1);
+  const known = () => (t) => ({ ...last, B: Math.exp(t) });
+  return last.B < 1 && last.V < NEGLIGIBLE ? [...points, ...againstB(model, known)] : points;
+}
+
 const lesser = (a, b) => (b.I < a.I ? b : a);
 
 // Each theory gives its equilibrium and its universal phase at any α, its transition, and the α of its jumps.
