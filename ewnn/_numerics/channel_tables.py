@@ -1,17 +1,16 @@
 """A(V), J(V) and the errors of a user's channel, by quadrature over λ ~ N(0, r_K) and y."""
 
-import warnings
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ewnn._checks import ConvergenceWarning
 from ewnn._notices import if_slow
 from ewnn._numerics.chebyshev import Interpolant, integrate
 from ewnn._numerics.likelihood import Likelihood, Profile, weighted_sum
 from ewnn._numerics.quadrature import Rule, gauss_panels, normal_density, normal_panels
 
 _BLUR = np.array([-8, -4, -1.5, 0, 1.5, 4, 8])  # where a kink, blurred by a unit normal, varies
+_AWAY = np.outer([-1, 1], 4.0 ** np.arange(2, 20)).ravel()  # from there outward, in growing steps
 
 
 def _blurred(cuts: np.ndarray, std: float) -> np.ndarray:
@@ -26,21 +25,24 @@ class ChannelTables:
     def __init__(self, likelihood: Likelihood, r_K: float) -> None:
         self._likelihood, self._r_K = likelihood, r_K
 
-    def _estimates(self, cuts: np.ndarray, std: float) -> Rule:
+    def _estimates(self, edges: np.ndarray, std: float) -> Rule:
         """Nodes and weights for the student's estimate ω ~ N(0, r_K - std²)."""
         spread = np.sqrt(max(self._r_K - std**2, 1e-30))
-        xi, weights = normal_panels(_blurred(cuts, std) / spread, 7.5, 10)
+        xi, weights = normal_panels(edges / spread, 7.5, 10)
         return spread * xi, weights
 
     def _fisher(self, y: float, stds: np.ndarray) -> np.ndarray:
         """E_ω (∂Z/∂ω)²/Z at one y, for each std."""
-        cuts = self._likelihood.lambda_cuts(y)
+        ends = self._likelihood.support_ends(y)
+        cuts = np.union1d(self._likelihood.lambda_cuts(y), ends)
         values = []
         for std in stds:
+            # Where the likelihood falls to 0 along a line, the integrand grows as 1/distance.
+            edges = np.union1d(_blurred(cuts, std), ends[:, None] + std * _AWAY[std * np.abs(_AWAY) < 10])
             if self._likelihood.additive:  # Z depends on y - ω alone: integrate over ω in place of y
-                omega, weights = gauss_panels(_blurred(cuts, std))
+                omega, weights = gauss_panels(edges)
             else:
-                omega, weights = self._estimates(cuts, std)
+                omega, weights = self._estimates(edges, std)
             u, du = normal_panels((cuts - omega[:, None]) / std, 8.0, 12)
             mass = du * self._likelihood(y, omega[:, None] + std * u)
             Z = mass.sum(axis=1)
@@ -59,8 +61,7 @@ class ChannelTables:
 
         total, error = quad_vec(self._fisher, -np.inf, np.inf, epsrel=1e-6, args=(stds,), limit=40)
         if error > 1e-4 * np.linalg.norm(total):
-            message = f"the integral over y of the {self._likelihood.what} did not converge"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            raise ValueError(f"the integral over y of the {self._likelihood.what} does not converge")
         return total
 
     @cached_property
@@ -110,7 +111,8 @@ class ChannelTables:
         """The variance of y given the estimate ω, averaged over ω."""
         if V == 0:
             return float(self.mean_profile.variance)
-        omega, weights = self._estimates(self._likelihood.profile_cuts, np.sqrt(V))
+        std = np.sqrt(V)
+        omega, weights = self._estimates(_blurred(self._likelihood.profile_cuts, std), std)
         return float(weighted_sum(self._likelihood.moments(omega, V)[1], weights))
 
     def misclassification(self, V: float) -> float:

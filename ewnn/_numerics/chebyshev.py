@@ -1,19 +1,18 @@
 """Chebyshev panels that are halved until they fit: to find a function's cuts, or to tabulate it."""
 
-import warnings
-
 import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
 
-from ewnn._checks import ConvergenceWarning
 from ewnn._numerics.compiling import kernel, subroutine
 from ewnn._numerics.entrywise import Entry, entries, where
 from ewnn._numerics.quadrature import Function, gauss_panels, spread
 
 _DEGREE = 16
 _MAX_PANELS = 4000
-_MAX_HALVINGS = 10  # of a table's panel
+_HALVINGS = 10  # of a table's panel, in search of its tolerance
+_MAX_HALVINGS = 20  # around a singular point, where a last panel of a millionth of the range may stay rough
+ADEQUATE = 1e4  # times the tolerance: what a table settles for where rounding or a singular point stops it
 _OPEN_NODES = chebyshev.chebpts1(_DEGREE + 1)  # never at a panel's end, where a formula may be 0/0
 _CLOSED_NODES = chebyshev.chebpts2(_DEGREE + 1)  # with the ends, so that no kink hides next to one
 # These take the values at the nodes to the coefficients of the series.
@@ -122,16 +121,18 @@ class Interpolant:
         for halvings in range(_MAX_HALVINGS + 1):
             series = function(spread(nodes, left, right).ravel()).reshape(left.size, -1) @ to_series
             misfit = _misfit(series)
-            gives_up = halvings == _MAX_HALVINGS or left.size > 16 * edges.size
-            done = (misfit <= tolerance) | gives_up
+            crowded = left.size > 16 * edges.size  # halving does not help: the function is rough everywhere
+            allowed = ADEQUATE * tolerance if crowded or halvings >= _HALVINGS else tolerance
+            done = (misfit <= allowed) | (halvings == _MAX_HALVINGS)
+            if not np.isfinite(misfit).all() or np.sum(misfit > allowed) > 16 * edges.size:
+                raise ValueError(
+                    f"{what} is too rough to tabulate: its table is only accurate to {misfit.max():.0e}"
+                )
             starts.append(left[done])
             pieces.append(series[done])
             if done.all():
                 break
             left, right = _halves(left[~done], right[~done])
-        if not misfit.max() <= 1000 * tolerance:
-            message = f"{what} is only accurate to about {misfit.max():.0e}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
         order = np.argsort(np.concatenate(starts))
         self.edges = np.append(np.concatenate(starts)[order], edges[-1])

@@ -87,6 +87,19 @@ class Likelihood:
             self._cuts_at[y] = self._resolve(lambda lam: self(y, lam), grid)
         return self._cuts_at[y]
 
+    def support_ends(self, y: float) -> np.ndarray:
+        """Each λ at which this y becomes impossible, by bisection. A tail that underflows has none."""
+        cuts = self.lambda_cuts(y)
+        possible = self(y, cuts) > 0
+        changes = np.flatnonzero(possible[:-1] != possible[1:])
+        inside, outside = cuts[changes + possible[changes + 1]], cuts[changes + possible[changes]]
+        inward = np.sign(inside - outside)
+        for _ in range(60 if changes.size else 0):
+            middle = (inside + outside) / 2
+            is_inside = self(y, middle) > 0
+            inside, outside = np.where(is_inside, middle, inside), np.where(is_inside, outside, middle)
+        return inside[self(y, inside + 1e-4 * inward) > 1e-12]
+
     def _law_of_y(self, lam: float) -> Rule:
         """The law of y given λ, as values and weights."""
         y, widths = gauss_panels(self.y_cuts(lam)) if self.labels is None else (self.labels, 1.0)

@@ -5,16 +5,14 @@ functions take the *distance* 1 - x, which x itself would lose to rounding.
 """
 
 import math
-import warnings
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from ewnn._checks import ConvergenceWarning
 from ewnn._notices import if_slow
-from ewnn._numerics.chebyshev import Interpolant
+from ewnn._numerics.chebyshev import ADEQUATE, Interpolant
 from ewnn._numerics.compiling import kernel
 from ewnn._numerics.hermite import NEGLIGIBLE, Survey
 from ewnn._numerics.quadrature import Function, correlated_mean, normal_panels
@@ -103,10 +101,14 @@ class RoughRemainder:
     smooth function, whose logarithm is tabulated.
     """
 
-    def __init__(self, series: SeriesRemainder, s: Function, where: Survey, what: str) -> None:
+    def __init__(
+        self, series: SeriesRemainder, s: Function, where: Survey, mean_square: float, what: str
+    ) -> None:
         self._series, self._s, self._where, self._what = series, s, where, what
         z, weights = normal_panels(where.cuts, where.reach)
         self.total = float(s(z) ** 2 @ weights)
+        # s is what is left of a function of this mean square, and has that function's rounding.
+        self._tolerance = max(1e-10, 1e-13 * math.sqrt(mean_square / self.total))
         narrow, wide = (np.abs(s(where.cuts + step) - s(where.cuts - step)) for step in (1e-11, 1e-9))
         # A jump is a change that does not shrink with the step. Those beyond 8 carry no weight.
         jumps = (narrow > 1e-7 * np.sqrt(self.total)) & (narrow > wide / 2) & (np.abs(where.cuts) < 8)
@@ -130,13 +132,15 @@ class RoughRemainder:
             return np.log(gap / angle**self._exponent)
 
         with self._tabulating("1"):
-            table = Interpolant(np.vectorize(smooth_part), [0, _NEAR], 1e-10, f"g of the {self._what}")
+            table = Interpolant(
+                np.vectorize(smooth_part), [0, _NEAR], self._tolerance, f"g of the {self._what}"
+            )
         # Quadrature and series are independent, and must agree where they meet.
         by_quadrature = _NEAR**self._exponent * np.exp(table(np.array(_NEAR)))
         by_series = self.total - self._series.value(np.array(_SERIES_END))
-        if (error := abs(by_quadrature / by_series - 1)) > 1e-6:
-            warnings.warn(
-                f"g of the {self._what} is only accurate to about {error:.0e}", ConvergenceWarning, 2
+        if (error := abs(by_quadrature / by_series - 1)) > ADEQUATE * self._tolerance:
+            raise ValueError(
+                f"the {self._what} is too rough to compute g: series and quadrature differ by {error:.0e}"
             )
         return table
 
@@ -148,7 +152,7 @@ class RoughRemainder:
         cuts = np.union1d(self._where.cuts, -self._where.cuts)
         g = np.vectorize(lambda angle: correlated_mean(mirrored, angle, cuts, reach=self._where.reach))
         with self._tabulating("-1"):
-            return Interpolant(g, [0, _NEAR], 1e-11 * self.total, f"g of the {self._what}")
+            return Interpolant(g, [0, _NEAR], self._tolerance / 10 * self.total, f"g of the {self._what}")
 
     def value(self, x: np.ndarray) -> np.ndarray:
         values = self._series.value(x)
@@ -198,4 +202,4 @@ def remainder(powers: np.ndarray, s: Function, where: Survey, mean_square: float
     rounding = 1e-12 * series.total + powers.size * NEGLIGIBLE**2 * mean_square
     if powers[-50:].sum() <= 1e-20 * mean_square and missing <= rounding:
         return series
-    return RoughRemainder(series, s, where, what)
+    return RoughRemainder(series, s, where, mean_square, what)

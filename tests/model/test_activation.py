@@ -63,6 +63,21 @@ def test_a_jump_and_kinks_are_found_wherever_they_are():
     assert clipped.g_prime(1.0) == pytest.approx(inside - inside**2 - clipped.mu2**2, abs=1e-9)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_small_jump_takes_over_close_to_one():
+    jump, distance = 1e-4, np.geomspace(1e-12, 1e-8, 5)
+    sigma = Activation(lambda z: z**3 + jump * np.sign(z))
+    smooth = sigma.hermite(3)[3] ** 2 / 2 - jump**2 / np.pi  # the slope at 1, but for the arcsine's
+    from_jump = jump**2 * 4 / np.pi * np.arcsin(np.sqrt(distance / 2))
+    assert sigma.g_gap(distance) == pytest.approx(smooth * distance + from_jump, rel=1e-6, abs=0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_higher_orders_that_are_nearly_lost_in_rounding():
+    faint, relu = Activation(lambda z: z * z + 1e-6 * np.maximum(z, 0)), Activation.named("relu")
+    assert faint.g(X) == pytest.approx(1e-12 * relu.g(X), rel=1e-6, abs=1e-30)
+
+
 def test_symmetries_give_exact_zeros():
     square, odd = Activation(lambda z: z**2), Activation(np.arctan)
     assert (square.mu1, square.g1, square.parity) == (0, 0, 1)

@@ -7,6 +7,7 @@ from scipy.special import ndtr
 from scipy.stats import norm
 
 import ewnn
+from ewnn._numerics.channel_tables import ChannelTables
 from ewnn.model import Channel, GaussianChannel, SignChannel
 
 R_K, V = 1.2, np.array([1e-6, 0.1, 0.9, 1.2])
@@ -67,6 +68,29 @@ def test_a_likelihood_with_a_kink():
     assert LAPLACE.psi(0.1, R_K) == pytest.approx(psi, abs=1e-8)
     assert LAPLACE.precision(0.0, R_K) == pytest.approx(9, rel=1e-7)
     assert LAPLACE.error(0.1, R_K) == pytest.approx(0.1 + 2 / 9)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_likelihood_that_falls_to_zero_along_a_line():
+    """Within √V of each end of a triangle, (∂Z/∂ω)²/Z is 1/distance. So A grows as ln(1/V)."""
+    triangle = Channel(lambda y, lam: np.maximum(1 - np.abs(y - lam), 0))
+    A = triangle.precision([1e-8, 1e-10, 1e-12], R_K)
+    assert np.diff(A) == pytest.approx(np.log(100), abs=1e-3)  # the next term is of order √V
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_table_resolves_very_little_noise():
+    narrow = Channel(lambda y, lam: normal((y - lam) * 1e4, 0) * 1e4)
+    V = np.geomspace(1e-12, 1, 13)
+    assert narrow.precision(V, R_K) == pytest.approx(1 / (1e-9 + V), rel=1e-7)
+
+
+def test_a_table_that_does_not_converge_is_refused_each_time(monkeypatch):
+    monkeypatch.setattr(ChannelTables, "_exact_precision", lambda _, stds: 2 + np.sin(1e9 * stds))
+    model = ewnn.Model("relu", 0.5, channel=Channel(normal))
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"A\(V\) of the likelihood normal is too rough"):
+            ewnn.solve(model, 1)
 
 
 def test_noise_of_infinite_variance_gives_an_infinite_error():
