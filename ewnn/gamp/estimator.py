@@ -14,7 +14,7 @@ from ewnn.gamp.conventions import OnlyWithClasses, as_channels_labels, column_na
 from ewnn.gamp.quadratic import Quadratic, error_against
 from ewnn.model import Data, Model, Network, check_model
 from ewnn.model.data import Seed, check_data, generator, inputs
-from ewnn.model.outputs import warn_if_tails_decide
+from ewnn.model.outputs import refuse_if_tails_decide
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -240,5 +240,7 @@ class GampRie:
         if not isinstance(teacher, Network) or teacher.W.shape[1] != d:
             raise ValueError(f"teacher must be a Network with d = {d}, not {_checks.shown(teacher)}")
         error = error_against(teacher)(predictor)
-        warn_if_tails_decide(error, lambda X: teacher(X) - predictor(X, np.float64), d, self.model.r_K)
+        refuse_if_tails_decide(
+            error, lambda X: teacher(X) - predictor(X, np.float64), teacher, self.model.inputs
+        )
         return error

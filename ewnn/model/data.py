@@ -1,30 +1,40 @@
 """A network of finite size, and data drawn from one."""
 
 import dataclasses
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ewnn import _checks
+from ewnn._numerics.quadrature import Function
 from ewnn.model.activation import Activation, ActivationLike
+from ewnn.model.inputs import WHITE
 from ewnn.model.model import Model, check_model
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 _BLOCK = 2**18  # entries handled at a time, so that no temporary is as large as X
-_TEST_STREAM = 0x7E57  # keeps the test inputs apart from the training inputs of any seed
 
 
-def generator(seed: Seed) -> np.random.Generator:
-    """The random generator that a user's seed stands for."""
-    if seed is not None and not isinstance(seed, np.random.SeedSequence | np.random.Generator):
-        seed = _checks.integer("seed", seed)
-    return np.random.default_rng(seed)
+def generator(seed: Seed, stream: int | None = None) -> np.random.Generator:
+    """The random generator that a user's seed stands for.
+
+    Each learner has its own `stream`, so that the seed of the data does not draw the teacher again.
+    A Generator is used as it is, and moves on.
+    """
+    if isinstance(seed, np.random.Generator):
+        return seed
+    if not isinstance(seed, np.random.SeedSequence):
+        seed = np.random.SeedSequence(None if seed is None else _checks.integer("seed", seed))
+    key = seed.spawn_key if stream is None else (*seed.spawn_key, stream)
+    return np.random.default_rng(
+        np.random.SeedSequence(seed.entropy, spawn_key=key, pool_size=seed.pool_size)
+    )
 
 
 def fresh_inputs(n: int, d: int) -> np.ndarray:
     """Standard normal test inputs, which are the same each time."""
-    rng = np.random.default_rng(np.random.SeedSequence(0, spawn_key=[_TEST_STREAM]))
-    return rng.standard_normal((n, d), dtype=np.float32)
+    return WHITE.test_set(n, d)
 
 
 def _numbers(name: str, values: ArrayLike) -> np.ndarray:
@@ -66,6 +76,28 @@ def inputs(X: ArrayLike, *, d: int | None = None, reader: str = "the network") -
     return X
 
 
+def column_names(X: object) -> list | None:
+    """Those of a DataFrame."""
+    return list(X.columns) if hasattr(X, "columns") else None
+
+
+def hidden_layer(sigma: Function, W: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """σ(W x/√d) as (input, unit), in the precision of X."""
+    d = W.shape[1]
+    return sigma(X @ (W.T / np.sqrt(d)).astype(X.dtype))
+
+
+def forward(sigma: Function, W: np.ndarray, v: np.ndarray, X: np.ndarray, dtype: type = float) -> np.ndarray:
+    """λ = v·σ(W x/√d)/√k of (1), for each row of X."""
+    k, d = W.shape
+    lam: np.ndarray = np.empty(len(X), dtype)
+    size = _BLOCK // max(k, d) + 1
+    for start in range(0, len(X), size):
+        rows = slice(start, start + size)
+        lam[rows] = hidden_layer(sigma, W, np.ascontiguousarray(X[rows], dtype)) @ v.astype(dtype)
+    return lam / k**0.5
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)
 class Network:
     """Inner weights W of shape (k, d) and read-outs v of shape (k,). Calling it on X gives λ of (1)."""
@@ -85,22 +117,15 @@ class Network:
         return f"<Network: {self.activation.name}, k={self.W.shape[0]}, d={self.W.shape[1]}>"
 
     def __call__(self, X: ArrayLike) -> np.ndarray:
-        k, d = self.W.shape
-        X = inputs(X, d=d)
-        scaled = self.W.T / np.sqrt(d)
-        lam = np.empty(len(X))
-        size = _BLOCK // max(k, d) + 1
-        for start in range(0, len(X), size):
-            rows = slice(start, start + size)
-            lam[rows] = self.activation(X[rows] @ scaled) @ self.v
-        return lam / np.sqrt(k)
+        return forward(self.activation, self.W, self.v, inputs(X, d=self.W.shape[1]))
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)
 class Data:
     """Inputs X of shape (n, d), their labels y, and the teacher if it is known.
 
-    X may be a list, an array or a DataFrame, and y may be a column. Neither is changed.
+    X may be a list, an array or a DataFrame, and y may be a column. Neither is changed. A DataFrame's
+    `columns` are remembered, and a student that learnt from them predicts only from the same.
     """
 
     X: np.ndarray
@@ -108,7 +133,7 @@ class Data:
     teacher: Network | None = None
 
     def __init__(self, X: ArrayLike, y: ArrayLike, teacher: Network | None = None) -> None:
-        X = inputs(X)
+        columns, X = column_names(X), inputs(X)
         y = _numbers("y", y)
         if y.shape not in ((len(X),), (len(X), 1)):
             hint = "; is one of them transposed?" if y.size in X.shape else ""
@@ -119,7 +144,7 @@ class Data:
             raise ValueError(f"teacher must be a Network, not {_checks.shown(teacher)}")
         if teacher is not None and teacher.W.shape[1] != X.shape[1]:
             raise ValueError(f"the teacher has d = {teacher.W.shape[1]}, but X has shape {X.shape}")
-        vars(self).update(X=X, y=y.astype(float).ravel(), teacher=teacher)
+        vars(self).update(X=X, y=y.astype(float).ravel(), teacher=teacher, _columns=columns)
 
     def __repr__(self) -> str:
         return f"<Data: n={self.n}, d={self.d}, teacher={self.teacher}>"
@@ -133,6 +158,29 @@ class Data:
     def d(self) -> int:
         """The input dimension."""
         return self.X.shape[1]
+
+    @property
+    def columns(self) -> list | None:
+        """The names of the columns, if X was a DataFrame."""
+        return vars(self).get("_columns")
+
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """For each row, the first row that has the same input."""
+        hashes = np.fromiter((hash(x.tobytes()) for x in self.X), np.int64, self.n)
+        _, first, which = np.unique(hashes, return_index=True, return_inverse=True)
+        return first[which]
+
+    @property
+    def distinct(self) -> np.ndarray:
+        """The rows whose input has not come before."""
+        return np.flatnonzero(self.originals == np.arange(self.n))
+
+    def take(self, rows: np.ndarray) -> "Data":
+        """Some of the samples."""
+        part = Data(self.X[rows], self.y[rows], self.teacher)
+        vars(part).update(_columns=self.columns)
+        return part
 
 
 def check_data(model: Model, data: object) -> None:
@@ -157,5 +205,5 @@ def generate(model: Model, d: int, alpha: float, *, seed: Seed = None) -> Data:
     _checks.require_memory(4 * n * d + 24 * n + 24 * k * d, f"a data set with n = {n:,} and d = {d}")
     rng = generator(seed)
     teacher = Network(model.prior.sample(rng, (k, d)), model.readout.sample(rng, k), model.activation)
-    X = rng.standard_normal((n, d), dtype=np.float32)
+    X = model.inputs.sample(rng, n, d)
     return Data(X, model.channel.sample(rng, teacher(X)), teacher)

@@ -10,6 +10,7 @@ from ewnn import _checks
 from ewnn.model.activation import Activation, ActivationLike
 from ewnn.model.builtin_channels import CHANNELS
 from ewnn.model.channel import Channel
+from ewnn.model.inputs import WHITE, WhiteInputs
 from ewnn.model.laws import LawLike, Readout
 from ewnn.model.prior import Prior
 
@@ -96,6 +97,11 @@ class Model:
         if not isinstance(changes.get("channel", ""), str):
             changes.setdefault("delta", None)  # a channel object brings its own noise
         return dataclasses.replace(self, **changes)
+
+    @property
+    def inputs(self) -> WhiteInputs:
+        """The law of the inputs."""
+        return WHITE
 
     @property
     def r2(self) -> float:

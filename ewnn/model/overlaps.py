@@ -5,12 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ewnn.model.data import Network
-from ewnn.model.outputs import check_pair, cosines, covariance
+from ewnn.model.outputs import check_pair, cosines
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = ["Overlaps", "covariance", "overlaps", "unit_overlaps"]  # the chapters import covariance from here
 
 
 class Overlaps(NamedTuple):

@@ -96,8 +96,8 @@ def test_a_polynomials_far_tail_is_pointed_out():
     softplus = ewnn.Activation(lambda z: np.logaddexp(0, 3 * z - 1) / 3)
     model = ewnn.Model(softplus.hermite(20), 0.5, delta=0.1, prior="gaussian", readout="gaussian")
     data = ewnn.generate(model, 24, 1, seed=157055717033596)
-    with pytest.warns(UserWarning, match="very rare inputs decide"):
-        assert ewnn.GampRie(model).fit(data.X, data.y).mmse(data.teacher) > 100
+    with pytest.raises(ValueError, match=r"very rare inputs decide.*X="):
+        ewnn.GampRie(model).fit(data.X, data.y).mmse(data.teacher)
 
 
 @pytest.mark.parametrize("compare", [ewnn.overlaps, ewnn.mse, ewnn.unit_overlaps])

@@ -1,0 +1,145 @@
+"""What all learners share: the door through which their data come, and the fitted student that they give."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ewnn import _checks
+from ewnn.model.data import Data, Network, column_names, inputs
+from ewnn.model.inputs import WhiteInputs
+from ewnn.model.labels import label_shift, refuse_outlier
+from ewnn.model.model import Model, check_model
+from ewnn.model.outputs import mse_of_mean, refuse_if_tails_decide
+
+
+def admit(model: Model, data: Data) -> Data:
+    """The data to learn from, once they have been checked. A sample that is there twice counts once."""
+    check_model(model)
+    if not isinstance(data, Data):
+        raise ValueError(f"data must be an ewnn.Data(X, y), not {type(data).__name__}")
+    if data.n == 0:
+        raise ValueError(
+            "data must hold at least one sample, and X at least one row; choose a larger d or alpha"
+        )
+    model.channel.check_labels(data.y)
+    refuse_outlier(model, data)
+    # An input that comes again with another label is a new measurement, so then every row stays.
+    are_copies = data.distinct.size < data.n and np.array_equal(data.y, data.y[data.originals])
+    return data.take(data.distinct) if are_copies else data
+
+
+def has_models_inputs(model: Model, data: Data) -> bool:
+    """Whether the inputs pass for draws from the model's law, over which exact errors are averages."""
+    return model.inputs.could_give(data.X, data.distinct)
+
+
+class Predictor(Protocol):
+    """One or more guesses of the function λ, whose mean is the prediction."""
+
+    def guesses(self, X: np.ndarray) -> np.ndarray:
+        """Their outputs, as (guess, input)."""
+
+    def error(self, teacher: Network, shift: float, law: WhiteInputs) -> float:
+        """E (the teacher's λ + shift - the mean of the guesses)² over this law of the inputs, exactly."""
+
+
+class Committee(NamedTuple):
+    """A predictor that is made of networks. The `constant` is added to all, or there is one for each."""
+
+    networks: Sequence[Network]
+    constant: float | np.ndarray = 0.0
+
+    def guesses(self, X: np.ndarray) -> np.ndarray:
+        return np.array([network(X) for network in self.networks]) + np.reshape(self.constant, (-1, 1))
+
+    def error(self, teacher: Network, shift: float, law: WhiteInputs) -> float:
+        return mse_of_mean(teacher, self.networks, float(np.mean(self.constant)) - shift, law)
+
+
+class Student:
+    """A fitted student. It believes that λ is one of its predictor's guesses, give or take a normal error."""
+
+    model: Model
+    _data: Data
+    _predictor: Predictor
+
+    @property
+    def data(self) -> Data:
+        """What it learnt from."""
+        return self._data
+
+    def _variance(self) -> float:
+        """Of λ about each guess. Samples of the posterior need none: their scatter is the uncertainty."""
+        return 0.0
+
+    def _guesses(self, X: ArrayLike) -> np.ndarray:
+        known, names = self.data.columns, column_names(X)
+        X = inputs(X, d=self.data.d, reader=type(self).__name__)
+        if known is not None and names is not None and names != known:
+            raise ValueError(f"X must have the columns that were fitted, in order: {_checks.shown(known)}")
+        check_model(self.model)
+        return self._predictor.guesses(X)
+
+    def predict_latent(self, X: ArrayLike) -> np.ndarray:
+        """The estimate of λ at each row of X. It includes any constant that was added to the labels."""
+        return self._guesses(X).mean(axis=0)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The mean of y at each row of X; for a channel with labels, the most probable one."""
+        channel = self.model.channel
+        if channel.labels is not None:
+            return channel.labels[np.argmax(self.predict_proba(X), axis=1)]
+        return np.mean([channel.predict(lam, self._variance()) for lam in self._guesses(X)], axis=0)
+
+    def predict_variance(self, X: ArrayLike) -> np.ndarray:
+        """The variance of y at each row of X: the channel's noise, and the student's own uncertainty."""
+        moments = [self.model.channel.moments(lam, self._variance()) for lam in self._guesses(X)]
+        means, variances = np.swapaxes(moments, 0, 1)
+        return variances.mean(axis=0) + np.nan_to_num(means).var(axis=0)
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The probability of each label, (119), with a column for each of the channel's labels."""
+        channel = self.model.channel
+        labels, guesses = channel.classes(), self._guesses(X)
+        return np.column_stack([channel.evidence(y, guesses, self._variance()).mean(axis=0) for y in labels])
+
+    def mmse(self, *, X: ArrayLike | None = None) -> float:
+        """The mean-square error of `predict_latent` against the teacher's λ, plus any shift of the labels.
+
+        It is the mean over the rows of `X`. Without them it is the exact mean over the model's inputs, which
+        is refused if the training inputs are not of that kind.
+        """
+        return self._error(self._teacher(), X)
+
+    def _teacher(self) -> Network:
+        if self.data.teacher is None:
+            raise ValueError(
+                "these data have no teacher to compare with; try predict(X) on data that you held out"
+            )
+        return self.data.teacher
+
+    def _error(self, teacher: Network, X: ArrayLike | None) -> float:
+        model, data = self.model, self.data
+        check_model(model)
+        shift = label_shift(model, Data(data.X, data.y, teacher))
+
+        def miss(X: ArrayLike) -> np.ndarray:
+            return self.predict_latent(X) - shift - teacher(X)
+
+        if X is not None:
+            if not (misses := miss(X)).size:
+                raise ValueError("X must hold at least one row")
+            return float(np.mean(misses**2))
+        self._require_models_inputs()
+        error = self._predictor.error(teacher, shift, model.inputs)
+        refuse_if_tails_decide(error, miss, teacher, model.inputs)
+        return error
+
+    def _require_models_inputs(self) -> None:
+        if not has_models_inputs(self.model, self.data):
+            raise ValueError(
+                "the exact error is a mean over standard normal inputs, but the training inputs have another "
+                "scale, mean, correlation or law. Pass inputs like them that were held out, as mmse(X=X_test)"
+            )
