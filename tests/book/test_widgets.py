@@ -134,7 +134,7 @@ def check_every_point(line, model, field, theory="auto"):
     def exact(alpha):
         return floored(getattr(ewnn.solve(model, np.minimum(alpha, 1e4), theory=theory), field))
 
-    jumps = alpha[line.alpha.duplicated()]  # each has a point on either side
+    jumps = alpha[1:][np.diff(np.log(alpha)) < 2e-5]  # each has a point on either side, saved to six digits
     near = np.isclose(alpha[:, None], jumps, rtol=0.005, atol=0).any(axis=1)
     assert (~near).sum() > 230
     assert drawn[~near] == pytest.approx(exact(alpha[~near]), rel=0.02, abs=0), model
