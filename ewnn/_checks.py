@@ -17,7 +17,7 @@ _BRIEF.maxstring = _BRIEF.maxother = 120
 
 
 class ConvergenceWarning(UserWarning):
-    """A solver, a quadrature or a Markov chain did not reach the accuracy asked of it."""
+    """A learner or a Markov chain stopped before it had converged."""
 
 
 def shown(value: object) -> str:
