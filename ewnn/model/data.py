@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from ewnn import _checks
 from ewnn._numerics.quadrature import Function
 from ewnn.model.activation import Activation, ActivationLike
-from ewnn.model.inputs import WHITE
 from ewnn.model.model import Model, check_model
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
@@ -30,11 +29,6 @@ def generator(seed: Seed, stream: int | None = None) -> np.random.Generator:
     return np.random.default_rng(
         np.random.SeedSequence(seed.entropy, spawn_key=key, pool_size=seed.pool_size)
     )
-
-
-def fresh_inputs(n: int, d: int) -> np.ndarray:
-    """Standard normal test inputs, which are the same each time."""
-    return WHITE.test_set(n, d)
 
 
 def _numbers(name: str, values: ArrayLike) -> np.ndarray:

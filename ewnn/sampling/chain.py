@@ -18,12 +18,24 @@ COLUMNS = ("energy", "acceptance", *Overlaps._fields)
 class State(NamedTuple):
     """A chain after `sweep` sweeps. `tuning` holds the sampler's other numbers, and is empty at the start.
 
-    Its entry "warmup", if any, is the last sweep at which the sampler adapted itself.
+    Among them may be "b", the labels' constant, and "warmup", the last sweep at which the sampler adapted.
     """
 
     network: Network
     sweep: int
     tuning: dict[str, float]
+
+    @property
+    def sample(self) -> "Sample":
+        """The draw that this state is."""
+        return Sample(self.network, self.tuning.get("b", 0.0))
+
+
+class Sample(NamedTuple):
+    """A draw from the posterior: a network, and the constant that is added to its λ."""
+
+    network: Network
+    b: float
 
 
 class Step(NamedTuple):
@@ -53,12 +65,12 @@ def is_kept(sweep: int, total: int) -> bool:
 
 @dataclass(frozen=True)
 class Record:
-    """A chain's state and generator, a row of COLUMNS for each sweep, and the kept networks by sweep."""
+    """A chain's state and generator, a row of COLUMNS for each sweep, and the kept samples by sweep."""
 
     state: State
     generator: dict
     rows: np.ndarray = field(default_factory=lambda: np.empty((0, len(COLUMNS))))
-    kept: dict[int, Network] = field(default_factory=dict)
+    kept: dict[int, Sample] = field(default_factory=dict)
 
 
 class Chain:
@@ -78,7 +90,7 @@ class Chain:
             yield from self._run_block(rng, rows)
             if self.sweep % BLOCK == 0:
                 self.saved = self.record
-        self.record = replace(self.record, kept=self.record.kept | {total: self.record.state.network})
+        self.record = replace(self.record, kept=self.record.kept | {total: self.record.state.sample})
 
     def _run_block(self, rng: np.random.Generator, rows: np.ndarray) -> Iterator[None]:
         """Sweep on to the end of a block or of `rows`, and fill those in."""
@@ -91,9 +103,9 @@ class Chain:
             if self.teacher is not None:
                 rows[self.sweep, 2:] = overlaps(self.teacher, step.network)
             self.sweep += 1
-            kept[self.sweep] = step.network
-            kept = {sweep: network for sweep, network in kept.items() if is_kept(sweep, self.sweep)}
+            state = State(step.network, self.sweep, dict(step.tuning))
+            kept[self.sweep] = state.sample
+            kept = {sweep: sample for sweep, sample in kept.items() if is_kept(sweep, self.sweep)}
             if self.sweep == len(rows) or self.sweep % BLOCK == 0:
-                state = State(step.network, self.sweep, dict(step.tuning))
                 self.record = Record(state, dict(rng.bit_generator.state), rows[: self.sweep], kept)
                 return

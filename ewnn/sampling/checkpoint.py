@@ -13,7 +13,7 @@ import numpy as np
 from ewnn import _files
 from ewnn.model import Activation, Network
 from ewnn.sampling import format1
-from ewnn.sampling.chain import COLUMNS, Record, State
+from ewnn.sampling.chain import COLUMNS, Record, Sample, State
 from ewnn.sampling.problem import Problem, agree
 
 FORMAT = "ewnn checkpoint"
@@ -35,11 +35,18 @@ def save(path: Path, problem: Problem, records: list[Record]) -> None:
     arrays: dict[str, Any] = dict(problem.fingerprints)
     chains = []
     for c, record in enumerate(records):
-        networks = [record.state.network, *record.kept.values()]
+        networks = [record.state.network, *(sample.network for sample in record.kept.values())]
         arrays[f"W{c}"] = [network.W for network in networks]
         arrays[f"v{c}"] = [network.v for network in networks]
         arrays[f"trace{c}"] = record.rows
-        chains.append({"tuning": record.state.tuning, "generator": record.generator, "kept": [*record.kept]})
+        chains.append(
+            {
+                "tuning": record.state.tuning,
+                "generator": record.generator,
+                "kept": [*record.kept],
+                "b": [sample.b for sample in record.kept.values()],
+            }
+        )
     header = {"format": FORMAT, "version": VERSION, "problem": problem.options, "chains": chains}
     content = io.BytesIO()
     np.savez_compressed(content, header=json.dumps(header), **arrays)
@@ -65,7 +72,8 @@ def read(path: Path, activation: Activation) -> tuple[dict[str, Any], list[Recor
         weights = zip(arrays[f"W{c}"], arrays[f"v{c}"], strict=True)
         last, *earlier = (Network(W, v, activation) for W, v in weights)
         rows = arrays[f"trace{c}"].reshape(-1, len(COLUMNS))
-        kept = dict(zip(chain["kept"], earlier, strict=True))
+        constants = chain.get("b", [0.0] * len(earlier))  # format 1 has none
+        kept = dict(zip(chain["kept"], map(Sample, earlier, constants), strict=True))
         records.append(Record(State(last, len(rows), chain["tuning"]), chain["generator"], rows, kept))
     return arrays | header["problem"] | {"version": header["version"]}, records
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ewnn.model import Data, Model, Network
+from ewnn.model.student import has_models_inputs
 from ewnn.sampling.chain import COLUMNS
 from ewnn.sampling.mixing import Mixing, memory, mixing, readouts_move
 from ewnn.sampling.nishimori import energy_error, mismatch
@@ -60,6 +61,7 @@ class Run(NamedTuple):
     rows: np.ndarray  # the traces, as (chain, sweep, column)
     burn_in: int  # the sweeps that are left out
     samples: list[list[Network]]
+    b: float  # the labels' constant, in the first chain's last sample
     from_prior: bool  # whether the chains started at independent draws
     samples_v: bool
 
@@ -76,7 +78,7 @@ def diagnose(run: Run) -> Diagnostics:
     """Judge some chains by their traces and their samples."""
     model, data, samples = run.model, run.data, run.samples
     energy = float(run.rows[:, run.burn_in :, _ENERGY].mean())
-    error = energy_error(model.channel, data.y, samples[0][-1](data.X))
+    error = energy_error(model.channel, data.y - run.b, samples[0][-1](data.X))
     if len(samples[0]) < MIN_SAMPLES:
         rhat = ess = covered = np.nan
         verdict = _too_short(2 * run.rows.shape[1], f"a chain has fewer than {MIN_SAMPLES} samples")
@@ -167,7 +169,7 @@ def _of_phase(run: Run, V: float) -> Verdict | None:
     from ewnn.theory.equilibrium import solve
 
     model, data = run.model, run.data
-    if data.d < 16:  # so small a network has no sharp phases
+    if data.d < 16 or not has_models_inputs(model, data):  # a small network has no sharp phases
         return None
     try:
         best, universal = (

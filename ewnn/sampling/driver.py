@@ -6,8 +6,7 @@ import warnings
 from ewnn import _checks
 from ewnn._notices import progress_bar
 from ewnn._system import one_blas_thread, run_tasks
-from ewnn.model import Data, Model, check_model
-from ewnn.model.data import check_data
+from ewnn.model import Model
 from ewnn.sampling import checkpoint
 from ewnn.sampling.chain import Chain, Record, Sampler, State
 from ewnn.sampling.posterior import Posterior
@@ -18,15 +17,13 @@ from ewnn.sampling.start import Start
 SAVE_EVERY = 30.0  # seconds between checkpoints
 
 
-def check_posterior(model: Model, data: Data) -> None:
+def require_noise(model: Model) -> None:
     """Refuse a posterior that no chain can sample."""
-    check_model(model)
     if model.channel.noiseless:
         raise ValueError(
             "a sampler needs a noisy channel: with delta = 0 no move keeps the labels exact. "
             "Choose a small delta > 0, or use GampRie"
         )
-    check_data(model, data)
 
 
 def run_chains(sampler: Sampler, problem: Problem, start: Start, schedule: Schedule) -> list[Record]:

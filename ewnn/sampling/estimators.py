@@ -1,4 +1,4 @@
-"""Four ways to measure the error V on λ, from samples of the posterior, and when each holds."""
+"""The ways to measure the error V on λ that `mmse` takes by name, and when each holds."""
 
 from collections.abc import Callable
 from functools import cache
@@ -10,15 +10,16 @@ from ewnn import _checks
 from ewnn._notices import if_slow
 from ewnn._numerics.quadrature import Function
 from ewnn.model import Data, Model, Network
-from ewnn.model.data import fresh_inputs
+from ewnn.model.inputs import WHITE
 from ewnn.model.outputs import covariance, mean_output
 from ewnn.model.overlaps import overlaps
+from ewnn.sampling.chain import Sample
 from ewnn.sampling.nishimori import mismatch
 
 _TEST_INPUTS = 20_000
 
 
-def by_chains(teacher: Network, chains: list[list[Network]]) -> float:
+def by_chains(teacher: Network, chains: list[list[Sample]]) -> float:
     """(46), from each two chains at each time. It holds for the mean of whatever law they have reached."""
     error = _joint_error(teacher)
     pairs = [pair for states in zip(*chains, strict=True) for pair in combinations(states, 2)]
@@ -26,7 +27,7 @@ def by_chains(teacher: Network, chains: list[list[Network]]) -> float:
         return float(np.mean([error(a, b) for a, b in pairs]))
 
 
-def by_gibbs(teacher: Network, states: list[Network]) -> float:
+def by_gibbs(teacher: Network, states: list[Sample]) -> float:
     """Half the error of one sample: in equilibrium, the teacher is one more sample."""
     error = _joint_error(teacher)
     with if_slow(f"computing the exact error of {len(states)} samples"):
@@ -49,19 +50,19 @@ def by_nishimori(teacher: Network, states: list[Network], *, match: bool) -> flo
 
 def by_test(teacher: Network, predict_latent: Function) -> float:
     """The error of any predictor of λ, on fresh inputs."""
-    X = fresh_inputs(_TEST_INPUTS, teacher.W.shape[1])
+    X = WHITE.test_set(_TEST_INPUTS, teacher.W.shape[1])
     return float(np.mean((teacher(X) - predict_latent(X)) ** 2))
 
 
-def _joint_error(teacher: Network) -> Callable[[Network, Network], float]:
-    """E (λ⁰ - λᵃ)(λ⁰ - λᵇ) as a function of a and b: (46), with the means that (45) leaves out."""
+def _joint_error(teacher: Network) -> Callable[[Sample, Sample], float]:
+    """E (λ⁰ - λ¹)(λ⁰ - λ²) as a function of two samples: (46), with the means that (45) leaves out."""
     K_00 = covariance(teacher, teacher)
-    K_0 = cache(lambda state: covariance(teacher, state))
+    K_0 = cache(lambda sample: covariance(teacher, sample.network))
     teachers_mean = mean_output(teacher)
-    bias = cache(lambda state: mean_output(state) - teachers_mean)
+    bias = cache(lambda sample: mean_output(sample.network) + sample.b - teachers_mean)
 
-    def error(a: Network, b: Network) -> float:
-        return K_00 - K_0(a) - K_0(b) + covariance(a, b) + bias(a) * bias(b)
+    def error(one: Sample, two: Sample) -> float:
+        return K_00 - K_0(one) - K_0(two) + covariance(one.network, two.network) + bias(one) * bias(two)
 
     return error
 

@@ -112,5 +112,5 @@ class Hamiltonian:
                 size *= float(np.exp((acceptance - TARGET_ACCEPTANCE) / sweep**0.6))
                 adapted = sweep
             energy = self.model.channel.energies(outer.y, output).mean()
-            tuning = {"step_size": size, "warmup": adapted, "b": b}
+            tuning = {"step_size": size, "warmup": adapted, "b": b + outer.centre}
             yield Step(Network(W, v, sigma), energy, acceptance, tuning)

@@ -6,7 +6,10 @@ import numpy as np
 
 from ewnn import _checks
 from ewnn.model import Data, Model, Network, Prior
-from ewnn.sampling.driver import check_posterior, judged, run_chains
+from ewnn.model.data import Seed
+from ewnn.model.labels import constant_is_free
+from ewnn.model.student import admit
+from ewnn.sampling.driver import judged, require_noise, run_chains
 from ewnn.sampling.hamiltonian import Hamiltonian
 from ewnn.sampling.outer import Outer
 from ewnn.sampling.posterior import Posterior
@@ -26,7 +29,7 @@ def hmc(
     init: str | Network = "random",
     steps: int = 50,
     warmup: int | str = "auto",
-    seed: int | None = None,
+    seed: Seed = None,
     workers: int | None = None,
     progress: bool | None = None,
     checkpoint: str | os.PathLike | None = None,
@@ -56,7 +59,8 @@ def hmc(
     schedule = Schedule(
         sweeps=sweeps, chains=chains, seed=seed, workers=workers, progress=progress, checkpoint=checkpoint
     )
-    check_posterior(model, data)
+    given, data = data, admit(model, data)
+    require_noise(model)
     if model.prior != Prior.named("gaussian"):
         way_out = "use ewnn.metropolis for that" if model.prior.discrete else "no sampler here takes that"
         raise ValueError(f"hmc needs the built-in gaussian prior, not {model.prior.name!r}; {way_out}")
@@ -72,9 +76,9 @@ def hmc(
     _checks.require_memory(copy_of_X + 40 * data.n * schedule.threads, "hmc")
 
     start = draw_start(model, data, init, schedule, sample_readout=False)
-    outer = Outer(model, data, samples_v=not start.knows_v)
+    outer = Outer(model, data, samples_v=not start.knows_v, samples_b=constant_is_free(model, data))
     # What a checkpoint must match does not depend on the sweeps, so that it can go on to more.
     options = {"sampler": "hmc", "steps": steps, "warmup": longest, "k": k}
-    problem = Problem(model, data, start.given, options | schedule.options)
+    problem = Problem(model, given, start.given, options | schedule.options)
     records = run_chains(Hamiltonian(model, data, steps, warmup, outer), problem, start, schedule)
     return judged(Posterior(model, data, records, init=start.given, samples_v=outer.samples_v))

@@ -6,8 +6,11 @@ import numpy as np
 
 from ewnn import _checks
 from ewnn.model import Data, Model, Network
+from ewnn.model.data import Seed
+from ewnn.model.labels import constant_is_free
 from ewnn.model.laws import Law
-from ewnn.sampling.driver import check_posterior, judged, run_chains
+from ewnn.model.student import admit
+from ewnn.sampling.driver import judged, require_noise, run_chains
 from ewnn.sampling.moves import Metropolis, swap_classes
 from ewnn.sampling.outer import Outer
 from ewnn.sampling.posterior import Posterior
@@ -25,7 +28,7 @@ def metropolis(
     init: str | Network = "random",
     swaps: float | str = "auto",
     sample_readout: bool = False,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: int | None = None,
     progress: bool | None = None,
     checkpoint: str | os.PathLike | None = None,
@@ -67,7 +70,8 @@ def metropolis(
     schedule = Schedule(
         sweeps=sweeps, chains=chains, seed=seed, workers=workers, progress=progress, checkpoint=checkpoint
     )
-    check_posterior(model, data)
+    given, data = data, admit(model, data)
+    require_noise(model)
     if not model.prior.discrete:
         raise ValueError(f"metropolis needs a finite prior, not {model.prior.name!r}; use ewnn.hmc for that")
     sample_readout = _checks.flag("sample_readout", sample_readout)
@@ -82,9 +86,11 @@ def metropolis(
     if sample_readout:
         _check_support("read-outs", first.v, model.readout)
     share = _swap_share(model, swaps, first.v, sample_readout)
-    outer = Outer(model, data, samples_v=sample_readout or not start.knows_v)
+    outer = Outer(
+        model, data, samples_v=sample_readout or not start.knows_v, samples_b=constant_is_free(model, data)
+    )
     options = {"sampler": "metropolis", "swaps": share, "sample_readout": sample_readout, "k": k}
-    problem = Problem(model, data, start.given, options | schedule.options)
+    problem = Problem(model, given, start.given, options | schedule.options)
     records = run_chains(Metropolis(model, data, share, outer), problem, start, schedule)
     return judged(Posterior(model, data, records, init=start.given, samples_v=outer.samples_v))
 

@@ -98,7 +98,7 @@ class Metropolis:
                 self._set_output(cache, output)
             network = Network(model.prior.values[cache.levels], v, model.activation)
             energy = model.channel.energies(outer.y, self.output(cache)).mean()
-            yield Step(network, energy, accepted / cache.levels.size, tuning={"b": b})
+            yield Step(network, energy, accepted / cache.levels.size, tuning={"b": b + outer.centre})
 
     def plan(self, v: np.ndarray, rng: np.random.Generator) -> Plan:
         """Draw the next sweep's proposals: for each four columns, k visits to random units."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ewnn.model import Channel, Data, Model
+from ewnn.model.labels import label_shift
 from ewnn.sampling.start import has_width_of
 
 
@@ -32,9 +33,9 @@ def mismatch(model: Model, data: Data) -> str | None:
         return "prior"
     if not model.readout.could_give(teacher.v):
         return "read-outs"
-    lam = teacher(data.X)
+    lam, y = teacher(data.X), data.y - label_shift(model, data)
     # Over the model's own labels the teacher's energy is 1. Few samples give it a long tail, hence the floor.
-    allowed = max(6 * energy_error(model.channel, data.y, lam), 6 * np.sqrt(2 / data.n))
-    if not abs(model.channel.energies(data.y, lam).mean() - 1) <= allowed:
+    allowed = max(6 * energy_error(model.channel, y, lam), 6 * np.sqrt(2 / data.n))
+    if not abs(model.channel.energies(y, lam).mean() - 1) <= allowed:
         return "noise"
     return None

@@ -20,13 +20,17 @@ class Outer:
         self.samples_v, self.samples_b = samples_v, samples_b
         self.moves = samples_v or samples_b
         self.X = data.X
-        self.y = data.y - data.y.mean() if samples_b else data.y  # so that no shift can cost digits
+        # The samplers work on centred labels, and so on a small b. Then no shift can cost them digits.
+        self.centre = float(data.y.mean()) if samples_b else 0.0
+        self.y = data.y - self.centre
 
     def constant(self, state: State) -> float:
-        """A chain's b. It starts where the residuals have mean 0."""
+        """A chain's b, for the centred labels. It starts where the residuals have mean 0."""
         if not self.samples_b:
             return 0.0
-        return state.tuning["b"] if "b" in state.tuning else float(np.mean(self.y - state.network(self.X)))
+        if "b" in state.tuning:
+            return state.tuning["b"] - self.centre
+        return float(np.mean(self.y - state.network(self.X)))
 
     def misfit(self, output: np.ndarray) -> np.ndarray:
         """-ln of the likelihood, for each row of outputs."""

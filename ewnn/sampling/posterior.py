@@ -6,30 +6,33 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ewnn._notices import if_slow
 from ewnn.model import Data, Model, Network, check_model
-from ewnn.model.outputs import mse_of_mean
+from ewnn.model.labels import label_shift
 from ewnn.model.overlaps import overlaps
+from ewnn.model.student import Committee, Student
 from ewnn.sampling import estimators
-from ewnn.sampling.chain import COLUMNS, Record
+from ewnn.sampling.chain import COLUMNS, Record, Sample
 from ewnn.sampling.diagnostics import Diagnostics, Run, diagnose
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Posterior:
-    """The chains of `ewnn.metropolis` or `ewnn.hmc`. Every estimate leaves out their first half.
+class Posterior(Student):
+    """The chains of `ewnn.metropolis` or `ewnn.hmc`. Estimates leave out their first half and any warm-up.
 
     Attributes
     ----------
     model : Model
         The student's model.
-    data : Data
-        What it was given.
     networks : list of Network
         Each chain's last state.
     samples : list of list of Network
         For each chain, up to 17 states spread over its later half, in order. The estimates average over them.
+    constants : numpy.ndarray
+        For each chain and sample, the constant that is added to the network's λ. It is 0 unless the noise is
+        additive and the labels may have been shifted.
     """
 
     def __init__(
@@ -41,17 +44,19 @@ class Posterior:
         init: Network | None = None,
         samples_v: bool = False,
     ) -> None:
-        self.model, self.data = model, data
+        self.model, self._data = model, data
         self._init, self._samples_v = init, samples_v
         self._rows = np.array([record.rows for record in records])
         sweeps = self._rows.shape[1]
         warmup = max(int(record.state.tuning.get("warmup", 0)) for record in records)
         self._burn_in = min(max(sweeps // 2, warmup), sweeps - 1)  # the last state always counts
+
+        kept = [[sample for sweep, sample in each.kept.items() if sweep > self._burn_in] for each in records]
         self.networks = [record.state.network for record in records]
-        self.samples = [
-            [state for sweep, state in each.kept.items() if sweep > self._burn_in] for each in records
-        ]
-        self._states = [state for chain in self.samples for state in chain]
+        self.samples = [[sample.network for sample in chain] for chain in kept]
+        self.constants = np.array([[sample.b for sample in chain] for chain in kept])
+        self._states = [network for chain in self.samples for network in chain]
+        self._predictor = Committee(self._states, self.constants.ravel())
 
     def __repr__(self) -> str:
         chains, sweeps, _ = self._rows.shape
@@ -70,10 +75,17 @@ class Posterior:
     @cached_property
     def diagnostics(self) -> Diagnostics:
         """The `verdict` on the chains, their `problems`, and the figures behind them."""
-        from_prior = self._init is None
-        return diagnose(
-            Run(self.model, self.data, self._rows, self._burn_in, self.samples, from_prior, self._samples_v)
+        run = Run(
+            self.model,
+            self.data,
+            self._rows,
+            self._burn_in,
+            self.samples,
+            b=self.constants[0, -1],
+            from_prior=self._init is None,
+            samples_v=self._samples_v,
         )
+        return diagnose(run)
 
     def overlaps(self, *, match: bool = False) -> "pd.DataFrame":
         """Each chain's mean overlaps with the teacher; see `ewnn.overlaps` for `match`."""
@@ -85,59 +97,42 @@ class Posterior:
         ]
         return pd.DataFrame([frame.mean() for frame in frames]).rename_axis("chain")
 
-    def _outputs(self, X: ArrayLike) -> np.ndarray:
-        return np.array([state(X) for state in self._states])
-
-    def predict_latent(self, X: ArrayLike) -> np.ndarray:
-        """The posterior mean of λ for each row of X."""
-        return self._outputs(X).mean(axis=0)
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """The posterior mean of y for each row of X; for a channel with labels, the most probable one."""
-        channel = self.model.channel
-        if channel.labels is None:
-            return np.mean([channel.predict(lam, 0.0) for lam in self._outputs(X)], axis=0)
-        return channel.labels[np.argmax(self.predict_proba(X), axis=1)]
-
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """The posterior probability of each label, with a column for each of ``model.channel.labels``."""
-        channel = self.model.channel
-        labels = channel.classes()
-        outputs = self._outputs(X)
-        return np.column_stack([channel.likelihood(label, outputs).mean(axis=0) for label in labels])
-
-    def mmse(self, *, estimator: str = "auto") -> float:
-        """The mean-square error on λ: ε - Δ for Gaussian noise. It needs the teacher.
+    def mmse(self, *, X: ArrayLike | None = None, estimator: str = "auto") -> float:
+        """The mean-square error of `predict_latent`: ε - Δ for Gaussian noise. It needs the teacher.
 
         Parameters
         ----------
+        X
+            The inputs to average over. By default they are standard normal, as the training inputs must be.
         estimator
-            ``"chains"`` is (46), from pairs of chains; it holds out of equilibrium too. ``"gibbs"`` is half
-            the error of a single sample, which equals (46) in equilibrium. ``"nishimori"`` is (49), the
-            large-d form of that for read-outs of one size; unless the weights are discrete and started
-            at the teacher, the units are matched first, which lowers it by up to g(√(2 ln k / d)).
-            ``"test"`` is the error of `predict_latent` on 20,000 fresh inputs, which exceeds the others by a
-            share of about 1/(independent samples). ``"auto"`` is ``"chains"`` for two chains or more. For
-            one it is ``"gibbs"``, or ``"test"`` if the teacher is not from the student's model.
+            ``"auto"`` is ``"exact"``, and ``"test"`` is the same error on 20,000 fresh inputs. They hold
+            whatever state the chains are in. In equilibrium they exceed the optimal error by a share of
+            about 1/(independent samples), and the other three estimate that optimum itself. ``"chains"`` is
+            (46), from pairs of chains. ``"gibbs"`` is half the error of a single sample. ``"nishimori"`` is
+            (49), the large-d form of that for read-outs of one size; unless the weights are discrete and
+            started at the teacher, the units are matched first, which lowers it by up to g(√(2 ln k / d)).
         """
         check_model(self.model)
         teacher = self._teacher()
         name = estimators.resolve(estimator, self.model, self.data, len(self.samples))
         if name == "exact":
-            return mse_of_mean(teacher, self._states)
-        if name == "test":
-            return estimators.by_test(teacher, self.predict_latent)
-        if name == "nishimori":
-            # Continuous units glide past each other, and lose the teacher's order even if they start in it.
-            in_order = self._init is teacher and self.model.prior.discrete
-            return estimators.by_nishimori(teacher, self._states, match=not in_order)
-        if name == "chains":
-            return estimators.by_chains(teacher, self.samples)
-        return estimators.by_gibbs(teacher, self._states)
+            with if_slow(f"computing the error of the mean of {len(self._states)} samples"):
+                return super().mmse(X=X)
+        if X is not None:
+            raise estimators.refusal(name, "it takes no X")
+        self._require_models_inputs()
 
-    def _teacher(self) -> Network:
-        if self.data.teacher is None:
-            raise ValueError(
-                "these data have no teacher to compare with; try predict(X) on data that you held out"
-            )
-        return self.data.teacher
+        shift = label_shift(self.model, self.data)
+        if name == "test":
+            return estimators.by_test(teacher, lambda X: self.predict_latent(X) - shift)
+        chains = [list(map(Sample, *each)) for each in zip(self.samples, self.constants - shift, strict=True)]
+        if name == "chains":
+            return estimators.by_chains(teacher, chains)
+
+        if not self._samples_v and not np.allclose(np.sort(self.networks[0].v), np.sort(teacher.v)):
+            raise estimators.refusal(name, "the chains' fixed read-outs are not the teacher's")
+        if name == "gibbs":
+            return estimators.by_gibbs(teacher, [sample for chain in chains for sample in chain])
+        # Continuous units glide past each other, and lose the teacher's order even if they start in it.
+        in_order = self._init is teacher and self.model.prior.discrete
+        return estimators.by_nishimori(teacher, self._states, match=not in_order)

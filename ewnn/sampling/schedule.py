@@ -3,9 +3,20 @@
 import os
 from pathlib import Path
 
+import numpy as np
+
 from ewnn import _checks
 from ewnn._system import cores
+from ewnn.model.data import Seed, generator
 from ewnn.sampling.chain import COLUMNS
+
+_STREAM = 0x5A3B  # keeps the chains apart from what drew the data, should the seeds be equal
+
+
+def _written(seed: int | np.random.SeedSequence | None) -> int | str | None:
+    if isinstance(seed, np.random.SeedSequence):
+        return f"{seed.entropy} {seed.spawn_key}"
+    return None if seed is None else int(seed)
 
 
 class Schedule:
@@ -16,7 +27,7 @@ class Schedule:
         *,
         sweeps: int,
         chains: int,
-        seed: int | None = None,
+        seed: Seed = None,
         workers: int | None = None,
         progress: bool | None = None,
         checkpoint: str | os.PathLike | None = None,
@@ -25,15 +36,15 @@ class Schedule:
             raise ValueError(f"checkpoint must be a path, not {_checks.shown(checkpoint)}")
         self.sweeps = _checks.integer("sweeps", sweeps, low=1)
         self.chains = _checks.integer("chains", chains, low=1)
-        self.seed = None if seed is None else _checks.integer("seed", seed)
+        if isinstance(seed, np.random.Generator):  # a checkpoint needs a seed that it can write down
+            seed = int(seed.integers(2**63))
+        self.rng = generator(seed, _STREAM)
         workers = cores() if workers is None else _checks.integer("workers", workers, low=1)
         self.threads = min(self.chains, workers)
         self.progress = None if progress is None else _checks.flag("progress", progress)
         self.checkpoint = None if checkpoint is None else Path(checkpoint)
-        self.options: dict[str, object] = {
-            "chains": self.chains,
-            "seed": self.seed,
-        }  # these decide the chains
+        # Of all these, only two decide what the chains do.
+        self.options: dict[str, object] = {"chains": self.chains, "seed": _written(seed)}
 
     def require_memory(self, k: int, d: int) -> None:
         """Refuse chains whose record cannot fit: three copies of the trace, and some 40 networks."""

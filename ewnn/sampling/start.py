@@ -8,8 +8,6 @@ from ewnn import _checks
 from ewnn.model import Data, Model, Network
 from ewnn.sampling.schedule import Schedule
 
-_STREAM = 0x5A3B  # keeps these generators apart from those that drew the data, should the seeds be equal
-
 
 class Start(NamedTuple):
     """Each chain's first state and its generator. `given` is the network that `init` named, if any."""
@@ -39,8 +37,7 @@ def draw_start(
 ) -> Start:
     """The start of each chain."""
     k, given = width(model, data, init), _given(model, data, init)
-    streams = np.random.default_rng(np.random.SeedSequence(schedule.seed, spawn_key=[_STREAM]))
-    shared, *generators = streams.spawn(schedule.chains + 1)
+    shared, *generators = schedule.rng.spawn(schedule.chains + 1)
 
     v = init.v if isinstance(init, Network) else teachers_readouts(model, data, k)
     if v is None and _has_one_outer_layer(model):

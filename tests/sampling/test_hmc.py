@@ -124,7 +124,7 @@ def test_a_sampled_outer_layer_against_quadrature():
     kernel = hamiltonian(model, data, steps=3, warmup=20, samples_v=True, samples_b=True)
     steps = sweeps(kernel, data.teacher, 2100)[100:]
     W, V, b = np.transpose([(s.network.W.item(), s.network.v.item(), s.tuning["b"]) for s in steps])
-    mean_b = residuals.mean(axis=1) - data.y.mean()
+    mean_b = residuals.mean(axis=1)
     for draws, exact in [(W**2, w**2), (V**2, v**2), (W * V, w * v), (b**2, mean_b**2 + 1 / data.n)]:
         means = draws.reshape(20, -1).mean(axis=1)
         assert abs(means.mean() - np.average(exact, weights=weights)) < 4 * means.std(ddof=1) / np.sqrt(20)

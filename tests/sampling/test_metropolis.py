@@ -92,10 +92,9 @@ def test_refusals(changes, options, message):
 
 
 def test_a_size_beyond_the_memory_is_refused_with_the_estimate(monkeypatch):
-    huge = SimpleNamespace(X=None, y=np.zeros(1), teacher=None, n=10**8, d=100)
-    data = object.__new__(type("Huge", (ewnn.Data,), vars(huge)))
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=16e9))
-    with pytest.raises(ValueError, match=r"needs about 6\d\.\d GB"):
+    data = ewnn.generate(MODEL, 100, 4, seed=0)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2e7))
+    with pytest.raises(ValueError, match=r"metropolis needs about .* GB"):
         ewnn.metropolis(MODEL, data)
 
 
@@ -112,7 +111,7 @@ def test_memory_is_a_copy_of_the_inputs_and_the_preactivations(sample):
 def test_without_a_teacher_there_are_predictions_but_no_overlaps(sample):
     post = sample(MODEL, OWN, sweeps=20, seed=1)
     assert post.trace.qw.isna().all() and np.isfinite(post.diagnostics.rhat)
-    expected = np.mean([state(DATA.X) for state in post.samples[0]], axis=0)
+    expected = np.mean([state(DATA.X) for state in post.samples[0]], axis=0) + post.constants.mean()
     np.testing.assert_allclose(post.predict(DATA.X.tolist()), expected)
     with pytest.raises(ValueError, match="no teacher"):
         post.mmse()

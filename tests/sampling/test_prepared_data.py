@@ -38,7 +38,9 @@ def test_centred_labels_have_the_error_of_the_labels_themselves(case, estimator)
         data = ewnn.generate(model, 12, 0.6, seed=seed)
         centred = ewnn.Data(data.X, data.y - data.y.mean(), data.teacher)
         ratios.append(np.log(run(centred).mmse(estimator=estimator) / run(data).mmse(estimator=estimator)))
-    assert abs(np.mean(ratios)) < 4 * stats.sem(ratios) < 0.7  # a constant held at 0 gives ten times the error
+    assert (
+        abs(np.mean(ratios)) < 4 * stats.sem(ratios) < 0.7
+    )  # a constant held at 0 gives ten times the error
 
 
 def test_a_constant_under_noise_of_ones_own():
@@ -83,7 +85,12 @@ def test_the_error_on_inputs_of_another_scale_needs_such_inputs(case):
 
 def test_every_kind_of_seed_fixes_the_chains_and_their_checkpoint(case, tmp_path):
     run, data = case
-    kinds = [np.int64, np.random.SeedSequence, np.random.default_rng, lambda s: np.random.Generator(np.random.Philox(s))]
+    kinds = [
+        np.int64,
+        np.random.SeedSequence,
+        np.random.default_rng,
+        lambda s: np.random.Generator(np.random.Philox(s)),
+    ]
     for i, kind in enumerate(kinds):
         first = run(data, sweeps=2, seed=kind(3), checkpoint=tmp_path / str(i))
         assert run(data, sweeps=2, seed=kind(3), checkpoint=tmp_path / str(i)).trace.equals(first.trace)

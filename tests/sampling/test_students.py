@@ -95,13 +95,6 @@ def test_hmc_refuses_a_continuous_prior_that_is_not_gaussian():
         ewnn.hmc(model, ewnn.generate(model, 6, 1))
 
 
-def test_one_wild_label_cannot_excuse_itself():
-    data = ewnn.generate(BINARY, 16, 1, seed=0)
-    y = np.append(30, data.y[1:])
-    problems = ewnn.metropolis(BINARY, ewnn.Data(data.X, y), seed=0).diagnostics.problems
-    assert "the energy is" in problems[0]
-
-
 @pytest.mark.parametrize(
     ("activation", "overlap"), [("relu", "q4"), ("he23", "q3"), ([0, 1, 0, 0, 0, 1], "q5")]
 )

@@ -53,7 +53,16 @@ def test_independent_samples_of_the_wrong_phase_are_stuck():
     samples = [[ewnn.generate(model, 24, 0, seed=rng).teacher for _ in range(12)]]
     rows = 1 + 0.01 * rng.standard_normal((1, 100, len(COLUMNS)))
     for alpha, verdict in [(0.3, "passed"), (2, "stuck")]:
-        run = Run(model, ewnn.generate(model, 24, alpha, seed=0), rows, 50, samples, True, False)
+        run = Run(
+            model,
+            ewnn.generate(model, 24, alpha, seed=0),
+            rows,
+            50,
+            samples,
+            b=0.0,
+            from_prior=True,
+            samples_v=False,
+        )
         assert diagnose(run).verdict == verdict
 
 
@@ -65,4 +74,6 @@ def test_chains_that_mix_under_the_wrong_noise_blame_the_model(sample):
 def test_frozen_readouts_are_stuck_however_well_the_weights_mix(sample):
     model = RELU.replace(readout="rademacher")
     post = sample(model, blind(ewnn.generate(model, 30, 0.3, seed=0)), sample_readout=True, seed=1)
-    assert post.diagnostics.mixing > MIN_MIXING and post.diagnostics.problems[0] == "the read-outs have frozen"
+    assert (
+        post.diagnostics.mixing > MIN_MIXING and post.diagnostics.problems[0] == "the read-outs have frozen"
+    )
