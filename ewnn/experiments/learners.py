@@ -96,7 +96,7 @@ def _ridge() -> Callable:
 
 def _kernel(ridge: Callable, model: Model, data: Data, teacher: Network, /, *, seed: int) -> Measurement:
     from ewnn.gamp.quadratic import error_against
-    from ewnn.gamp.safeguards import added_noise
+    from ewnn.model.labels import added_noise
 
     noise_mean, noise_variance = added_noise(model.channel)
     if not np.isfinite(noise_variance):

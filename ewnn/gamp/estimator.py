@@ -1,34 +1,35 @@
-"""GAMP-RIE as an estimator that scikit-learn can use. ewnn itself does not need scikit-learn."""
+"""GAMP-RIE as an estimator of scikit-learn's. fitting.py has the algorithm, which does not need it."""
 
 import dataclasses
-import sys
 import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from ewnn import _checks
 from ewnn.gamp import fitting
-from ewnn.gamp.conventions import OnlyWithClasses, as_channels_labels, column_names, users_classes
-from ewnn.gamp.quadratic import Quadratic, error_against
+from ewnn.gamp.classes import as_channels_labels, users_classes
+from ewnn.gamp.data_checks import wrong_scale
 from ewnn.model import Data, Model, Network, check_model
-from ewnn.model.data import Seed, check_data, generator, inputs
-from ewnn.model.outputs import refuse_if_tails_decide
+from ewnn.model.data import Seed, generator
+from ewnn.model.student import Student, admit, has_models_inputs
 
 if TYPE_CHECKING:
     import pandas as pd
-    from sklearn.utils import Tags
 
-_PARAMETERS = ("model", "linear", "tol", "max_iter", "damping", "seed")
-_MODEL_PARAMETERS = tuple(f"model__{field.name}" for field in dataclasses.fields(Model))
+_OF_MODEL = tuple(f"model__{field.name}" for field in dataclasses.fields(Model))
 
 
-class GampRie:
+class GampRie(Student, BaseEstimator):
     """Learn the teacher's constant, linear and quadratic terms by message passing (App. G).
 
-    For large d its test error is that of the universal phase. The inputs must be close to standard normal,
-    and the labels on the model's scale; `fit` warns if they are not.
+    For large d its test error is that of the universal phase. That takes standard normal inputs, and labels
+    on the model's scale. On other data it is less accurate, and `fit` says so and measures its error.
 
     Parameters
     ----------
@@ -55,8 +56,9 @@ class GampRie:
     S_ : ndarray of shape (d, d)
         The estimate of S = Wᵀ diag(v) W/√(kd).
     variance_ : float
-        The posterior variance of λ at a new input, which is the fit's own estimate of its error. It
-        includes the error of `b_`.
+        The fit's own estimate of its error on λ, given the model's noise. It is the theory's posterior
+        variance if the labels bear that out, and otherwise comes from cross-validation. It is NaN if the
+        model's noise alone exceeds the measured error on y.
     converged_ : bool
         Whether the iteration met `tol`. If not, `fit` has warned.
     n_iter_ : int
@@ -86,7 +88,7 @@ class GampRie:
         self.seed = seed
         self._checked_options()
 
-    def _checked_options(self) -> dict[str, Any]:
+    def _checked_options(self) -> fitting.Options:
         check_model(self.model)
         _checks.number("gamma", self.model.gamma, low=0.01, high=100)
         generator(self.seed)  # refuses a bad one
@@ -96,86 +98,87 @@ class GampRie:
                 f"linear='monte_carlo' subtracts the linear term from y, which the {self.model.channel.name} "
                 "channel does not allow, as it is not additive; use linear='joint'"
             )
-        return {
-            "linear": linear,
-            "tol": _checks.number("tol", self.tol, low=0, high=1),
-            "max_iter": _checks.integer("max_iter", self.max_iter, low=1),
-            "damping": _checks.number("damping", self.damping, low=0, high=0.95),
-            "seed": self.seed,
-        }
-
-    def __repr__(self) -> str:
-        return f"GampRie({', '.join(f'{key}={value!r}' for key, value in self.get_params().items())})"
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments."""
-        return {key: getattr(self, key) for key in _PARAMETERS}
+        return fitting.Options(
+            linear,
+            _checks.number("tol", self.tol, low=0, high=1),
+            _checks.integer("max_iter", self.max_iter, low=1),
+            _checks.number("damping", self.damping, low=0, high=0.95),
+            self.seed,
+        )
 
     def set_params(self, **changes: Any) -> Self:
         """Change arguments of the constructor, or the model's as in ``model__gamma``. Forget any fit."""
-        params, of_model = self.get_params(), {}
-        for key, value in changes.items():
-            key = _checks.choice("parameter", key, _PARAMETERS + _MODEL_PARAMETERS)
-            if key in _PARAMETERS:
-                params[key] = value
-            else:
-                of_model[key.removeprefix("model__")] = value
-        if of_model:
-            check_model(params["model"])
-            params["model"] = params["model"].replace(**of_model)
-        fresh = GampRie(**params)  # a refusal leaves this one as it was
-        for name in [
-            name for name in vars(self) if name.endswith("_") or name in ("_history", "_excess_noise")
-        ]:
+        of_model = {key.removeprefix("model__"): changes.pop(key) for key in _OF_MODEL if key in changes}
+        if of_model:  # a Model cannot be changed, so it is replaced
+            model = changes.get("model", self.model)
+            check_model(model)
+            changes["model"] = model.replace(**of_model)
+        params = self.get_params()
+        for key in changes:
+            _checks.choice("parameter", key, [*params, *_OF_MODEL])
+        GampRie(**params | changes)  # a refusal leaves this one as it was
+        self._forget()
+        return super().set_params(**changes)
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        vars(self).update(vars(fresh))
-        return self
 
-    def __sklearn_tags__(self) -> "Tags":
-        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
-
+    def __sklearn_tags__(self) -> Tags:
+        tags, labels = super().__sklearn_tags__(), self.model.channel.labels
+        tags.target_tags.required = True
         # On data that are not from the model, as in scikit-learn's own checks, the score can be poor.
-        if self.model.channel.labels is None:
-            return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags(poor_score=True))
-        tags = ClassifierTags(poor_score=True, multi_class=self.model.channel.labels.size > 2)
-        return Tags("classifier", TargetTags(required=True), classifier_tags=tags)
+        if labels is None:
+            tags.estimator_type = "regressor"
+            tags.regressor_tags = RegressorTags(poor_score=True)
+        else:
+            tags.estimator_type = "classifier"
+            tags.classifier_tags = ClassifierTags(poor_score=True, multi_class=labels.size > 2)
+        return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, teacher: Network | None = None) -> Self:
-        """Fit to inputs of shape (n, d) and their labels. A `teacher` only adds its errors to `history_`."""
-        options = self._checked_options()
+        """Fit to inputs of shape (n, d) and their labels. A `teacher` serves only `history_` and `mmse`."""
+        model, options = self.model, self._checked_options()
         if y is None:
             raise ValueError("GampRie requires y to be passed, but the target y is None")
-        classes = users_classes(self.model, y)
-        data = Data(X, as_channels_labels(self.model, classes, y), teacher)
-        check_data(self.model, data)
-        _checks.require_memory(
-            12 * 8 * data.d**2, f"GAMP-RIE with d = {data.d:,}", remedy="use fewer columns"
-        )
-        with np.errstate(all="ignore"):  # wild data may overflow; the loss then rejects the iterate
-            kept, history, failure = fitting.fit(self.model, data, **options)
+        classes = users_classes(model, y)
+        data = admit(model, Data(X, as_channels_labels(model, classes, y), teacher))
+        kept, history, failure = fitting.fit(model, data, options)
+        is_white = has_models_inputs(model, data)
+        as_assumed = is_white and data.distinct.size == data.n
+        variance = fitting.checked_variance(model, data, kept, options, as_assumed=as_assumed)
 
+        self._forget()
+        self._data, self._predictor, self._checked_variance = data, kept.predictor, variance
+        self._history = history
         _, self.b_, self.s_, self.S_ = kept.predictor
-        self.variance_ = kept.variance
+        self.variance_ = variance if variance >= 0 else np.nan
         self.converged_ = failure is None
         self.n_iter_ = max(len(history) - 1, 0)
         self.n_features_in_ = data.d
         self.classes_ = classes
-        self._history = history
-        self._excess_noise = fitting.excess_noise(self.model, kept, data.n)
-        vars(self).pop("feature_names_in_", None)
-        if (names := column_names(X)) is not None:
-            self.feature_names_in_ = names
+        if data.columns is not None and all(isinstance(name, str) for name in data.columns):
+            self.feature_names_in_ = np.array(data.columns, dtype=object)
+
+        if not is_white:
+            advice = "GAMP-RIE is made for standard normal inputs. Centre and whiten X for a better fit"
+            warnings.warn(f"X is not standardised, or not normal: {advice}", stacklevel=2)
+        if complaint := wrong_scale(model, data):
+            warnings.warn(complaint, stacklevel=2)
         if failure:
             advice = "Check that the model suits the data, or raise max_iter"
             warnings.warn(f"GAMP-RIE {failure}. {advice}", _checks.ConvergenceWarning, stacklevel=2)
         return self
 
-    def _predictor(self) -> Quadratic:
-        if not hasattr(self, "S_"):
-            # scikit-learn's own error is a ValueError too.
-            error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", ValueError)
-            raise error("this GampRie is not fitted yet; call fit(X, y) first")
-        return Quadratic(self.model.activation, self.b_, self.s_, self.S_)
+    @property
+    def data(self) -> Data:
+        """What it learnt from, in the channel's own labels."""
+        check_is_fitted(self)
+        return self._data
+
+    def _variance(self) -> float:
+        check_is_fitted(self)
+        return self._checked_variance
 
     @property
     def history_(self) -> "pd.DataFrame":
@@ -183,64 +186,43 @@ class GampRie:
 
         The columns are `variance` (as `variance_`), `loss` (a leave-one-out estimate of the test log-loss),
         `residual` (what `tol` bounds), `step` (1 - damping), the signal-to-noise ratios `q1_hat` and
-        `q2_hat`, and the true error `mmse` if `fit` was given the teacher.
+        `q2_hat`, and the true error `mmse` if `fit` was given the teacher and the model's inputs.
         """
         import pandas as pd
 
-        if not hasattr(self, "_history"):
-            raise AttributeError("this GampRie is not fitted yet; call fit(X, y) first")
+        check_is_fitted(self)
         return pd.DataFrame(self._history).rename_axis("iteration").reset_index()
 
-    def predict_latent(self, X: ArrayLike) -> np.ndarray:
-        """The posterior mean of λ at each row of X, (120)."""
-        predictor = self._predictor()
-        names, known = column_names(X), getattr(self, "feature_names_in_", None)
-        if names is not None and known is not None and list(names) != list(known):
-            raise ValueError(
-                f"X must have the columns that fit was given, in order: {_checks.shown(list(known))}"
-            )
-        return predictor(inputs(X, d=self.n_features_in_, reader="GampRie"), np.float64)
-
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The most probable label, or the mean of y if it is continuous."""
-        lam = self.predict_latent(X)
+        """The most probable of `classes_`, or the mean of y if it is continuous."""
+        check_is_fitted(self)
         if self.classes_ is None:
-            return self.model.channel.predict(lam, self.variance_)
-        return self.classes_[np.argmax(self._probabilities(lam), axis=1)]
+            return super().predict(X)
+        return self.classes_[np.argmax(self.predict_proba(X), axis=1)]
 
-    def predict_variance(self, X: ArrayLike) -> np.ndarray:
-        """The predictive variance of y, in the channel's own labels.
-
-        It includes the channel's noise, and any more that the fit has clearly seen in the labels.
-        """
-        return self.model.channel.moments(self.predict_latent(X), self.variance_)[1] + self._excess_noise
-
-    @OnlyWithClasses
+    @available_if(lambda self: self.model.channel.labels is not None)
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The probability of each label by (119), with a column for each of `classes_`."""
-        return self._probabilities(self.predict_latent(X))
+        return super().predict_proba(X)
 
-    def _probabilities(self, lam: np.ndarray) -> np.ndarray:
-        channel = self.model.channel
-        return np.column_stack([channel.evidence(label, lam, self.variance_) for label in channel.classes()])
-
-    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of right labels, or R² if y is continuous."""
-        predicted = self.predict(X)
-        data = Data(X, as_channels_labels(self.model, self.classes_, y))
-        if self.classes_ is not None:
-            return float(np.mean(as_channels_labels(self.model, self.classes_, predicted) == data.y))
-        if np.unique(data.y).size < 2:
-            raise ValueError("R^2 is undefined unless y takes at least two values")
-        return float(1 - np.mean((predicted - data.y) ** 2) / data.y.var())
+        from sklearn.metrics import accuracy_score, r2_score
 
-    def mmse(self, teacher: Network) -> float:
-        """The exact mean-square error on λ over standard normal inputs, with no test set."""
-        predictor, d = self._predictor(), self.n_features_in_
-        if not isinstance(teacher, Network) or teacher.W.shape[1] != d:
-            raise ValueError(f"teacher must be a Network with d = {d}, not {_checks.shown(teacher)}")
-        error = error_against(teacher)(predictor)
-        refuse_if_tails_decide(
-            error, lambda X: teacher(X) - predictor(X, np.float64), teacher, self.model.inputs
-        )
-        return error
+        model, answers = self.model, self.predict(X)
+        predicted = as_channels_labels(model, self.classes_, answers)
+        labels = Data(X, as_channels_labels(model, self.classes_, y)).y
+        if self.classes_ is not None:
+            is_right = predicted == labels
+            return float(accuracy_score(is_right, np.ones_like(is_right), sample_weight=sample_weight))
+        if np.unique(labels).size < 2:
+            raise ValueError("R^2 is undefined unless y takes at least two values")
+        return float(r2_score(labels, predicted, sample_weight=sample_weight))
+
+    def mmse(self, teacher: Network | None = None, *, X: ArrayLike | None = None) -> float:
+        """The mean-square error of `predict_latent` against this teacher, or the one that `fit` was given.
+
+        It is the mean over the rows of `X`. Without them it is the exact mean over the model's inputs, which
+        is refused if the training inputs are not of that kind. A shift of the labels is allowed for.
+        """
+        return self._error(self._teacher() if teacher is None else teacher, X)

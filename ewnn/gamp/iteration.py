@@ -11,32 +11,35 @@ import numpy as np
 
 from ewnn.gamp import steps
 from ewnn.gamp.quadratic import Quadratic, weighted_sums
-from ewnn.gamp.safeguards import Damping, added_noise, gentle_rie
+from ewnn.gamp.safeguards import Damping, gentle_rie
 from ewnn.model import Channel, Model
+from ewnn.model.calibration import log_loss
+from ewnn.model.labels import added_noise
 from ewnn.theory.denoising import MIN_SNR
-from ewnn.theory.equations import denoising
+from ewnn.theory.equations import denoising, error
 
 _RESOLUTION = 1e-12  # variances below this share of r_K are lost in float32 products
-_RECOVERED = 1e-5  # a floor on V/r_K in the stopping test, so that perfect recovery can stop
+RECOVERED = 1e-5  # a floor on V/r_K in the stopping test, so that perfect recovery can stop
 
 
 class Iterate(NamedTuple):
     """An estimate, and what the algorithm knows of it."""
 
     predictor: Quadratic
+    omega: np.ndarray  # for each sample, the prediction that the others alone would give
     variance: float  # of λ about the predictor: U + g(1), and the error of the constant b
     loss: float  # the mean of -ln Z_out(y, ω). As ω leaves each sample out, this is a test loss
     residual: float = np.nan  # the root-mean-square of the next undamped step, over √V
     step: float = np.nan
     q1_hat: float = np.nan
     q2_hat: float = np.nan
-    scatter: float = np.nan  # the variance of y - ω, which estimates the test error on y
 
 
 class Messages(NamedTuple):
     """What the samples say, once each has been compared with its ω."""
 
     b: float
+    omega: np.ndarray
     kappa: np.ndarray
     A: float
     loss: float
@@ -67,10 +70,10 @@ def iterates(
 
     while True:
         # Steps 2 and 1: take out each sample's last pull, and ask it again.
-        U = steps.prediction_variance(mu1, mu2, m1, m)
+        U = float(error(sigma, m, gap=0.0, m1=0.0 if quadratic_only else m1))
         V = max(U + sigma.g1, _RESOLUTION * model.r_K)
         omega = steps.onsager_correction(b + lam_less_b, U, kappa)
-        b, kappa, A, loss = _ask_samples(model.channel, y, omega, V, b, fits_b)
+        b, omega, kappa, A, loss = _ask_samples(model.channel, y, omega, V, b, fits_b)
 
         # Step 3: pool the scores, and denoise.
         q1_hat, q2_hat = steps.signal_to_noise(mu1, mu2, A, n, d)
@@ -88,19 +91,10 @@ def iterates(
         # Only the change is multiplied by X, so that float32's rounding shrinks with it.
         lam_change = Quadratic(sigma, 0.0, new_S1 - S1, new_S - S)(X)
         change = float(np.mean(lam_change**2))
-        relative_step = float(np.sqrt(change / max(V, _RECOVERED * model.r_K)))
+        relative_step = float(np.sqrt(change / max(V, RECOVERED * model.r_K)))
         error_of_b = 1 / (n * A) if fits_b else 0.0
         predictor = Quadratic(sigma, b, S1, S)
-        yield Iterate(
-            predictor,
-            V + error_of_b,
-            loss,
-            relative_step,
-            pace.step,
-            q1_hat,
-            q2_hat,
-            float(np.var(y - omega)),
-        )
+        yield Iterate(predictor, omega, V + error_of_b, loss, relative_step, pace.step, q1_hat, q2_hat)
 
         # Move part of the way. The scores are not damped.
         pace.adapt(change)
@@ -129,9 +123,4 @@ def _ask_samples(
         b += shift
         omega = omega + shift
         kappa = kappa - shift * stiffness
-    return Messages(b, kappa, A, log_loss(channel, y, omega, variance))
-
-
-def log_loss(channel: Channel, y: np.ndarray, omega: np.ndarray, variance: float) -> float:
-    """The mean of -ln Z_out(y), when λ is normal with mean ω and this variance."""
-    return float(-np.log(np.maximum(channel.evidence(y, omega, variance), 1e-300)).mean())
+    return Messages(b, omega, kappa, A, log_loss(channel, y, omega, variance))

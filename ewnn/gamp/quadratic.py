@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ewnn.model import Activation, Network
+from ewnn.model.inputs import WHITE, WhiteInputs
 from ewnn.model.outputs import amplitudes, covariance
 
 
@@ -61,22 +62,36 @@ class Quadratic(NamedTuple):
                 values[rows] += np.einsum("ij,ij->i", block @ Q, block)
         return values + (self.b - Q.trace(dtype=float))
 
+    def guesses(self, X: np.ndarray) -> np.ndarray:
+        return self(X, np.float64)[None]
 
-def error_against(teacher: Network) -> Callable[[Quadratic], float]:
-    """The exact E (λ - predictor)² over standard normal inputs, from the Hermite expansion (111).
+    def error(self, teacher: Network, shift: float, law: WhiteInputs) -> float:
+        return error_against(teacher, shift, law)(self)
+
+
+def error_against(
+    teacher: Network, shift: float = 0.0, law: WhiteInputs = WHITE
+) -> Callable[[Quadratic], float]:
+    """The exact E (λ + shift - predictor)² over the inputs, from the Hermite expansion (111).
 
     The orders are orthogonal, so it is the error on each of the first three, plus the variance of the rest.
     """
-    order_0, order_1, order_2 = amplitudes(teacher, 2) * teacher.v / np.sqrt(teacher.v.size)  # by unit
-    directions = teacher.W / np.maximum(np.linalg.norm(teacher.W, axis=1, keepdims=True), 1e-100)
-    true_b = order_0.sum()
+    k, d = teacher.W.shape
+
+    def variance(l: np.ndarray, Q: np.ndarray) -> float:
+        """Of l·x + xᵀ Q x."""
+        QC = law.inner(Q, np.eye(d))
+        return float(law.square(l) + 2 * np.sum(QC * QC.T))
+
+    order_0, order_1, order_2 = amplitudes(teacher, 2, law) * teacher.v / np.sqrt(k)  # by unit
+    directions = teacher.W / np.sqrt(np.maximum(law.square(teacher.W), 1e-200))[:, None]
+    true_b = order_0.sum() + shift
     true_l = order_1 @ directions
     true_Q = (directions.T * order_2) @ directions / np.sqrt(2)
-    higher_orders = max(covariance(teacher, teacher) - true_l @ true_l - 2 * np.sum(true_Q**2), 0.0)
+    higher_orders = max(covariance(teacher, teacher, law) - variance(true_l, true_Q), 0.0)
 
     def error(predictor: Quadratic) -> float:
         l, Q = predictor.coefficients()
-        missed = (predictor.b - true_b) ** 2 + np.sum((l - true_l) ** 2) + 2 * np.sum((Q - true_Q) ** 2)
-        return float(missed + higher_orders)
+        return float((predictor.b - true_b) ** 2 + variance(l - true_l, Q - true_Q) + higher_orders)
 
     return error

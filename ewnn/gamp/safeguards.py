@@ -2,16 +2,9 @@
 
 import numpy as np
 
-from ewnn.model import Channel
 from ewnn.theory.denoising import MatrixDenoising
 
 _PATIENCE = 4  # iterations without progress before the step is shortened
-
-
-def added_noise(channel: Channel) -> tuple[float, float]:
-    """The mean and the variance of y - λ. If the channel is not additive they say nothing: 0 and inf."""
-    mean, variance = channel.moments(0.0, 0.0) if channel.additive else (0.0, np.inf)
-    return float(mean), float(variance)
 
 
 def gentle_rie(denoising: MatrixDenoising, R: np.ndarray, snr: float) -> np.ndarray:

@@ -2,6 +2,7 @@
 
     S1, S    the estimates of S_1 = Wᵀv/√k and of S = Wᵀ diag(v) W/√(kd)
     m1, m    the mean-square errors that the theory predicts for them
+    U        the error that they leave on the Hermite orders 1 and 2; the higher orders add g(1) to it
     lam      λ̂, the prediction (120) that they give for each training input
     omega    ω, the prediction for each input that the *other* samples alone would give
     kappa    κ, each sample's score: which way, and how hard, its label pulls
@@ -15,11 +16,6 @@ import numpy as np
 from ewnn.model import Channel
 
 Array = np.ndarray
-
-
-def prediction_variance(mu1: float, mu2: float, m1: float, m: float) -> float:
-    """U: the error of λ̂ on the Hermite orders 1 and 2. The higher orders add g(1) to it."""
-    return mu1**2 * m1 + mu2**2 * m / 2
 
 
 # 1. Ask each sample what is new.

@@ -71,7 +71,10 @@ class Student:
         return self._data
 
     def _variance(self) -> float:
-        """Of λ about each guess. Samples of the posterior need none: their scatter is the uncertainty."""
+        """Of λ about each guess. Samples of the posterior need none: their scatter is the uncertainty.
+
+        One that was measured is negative if the labels have less noise than the model says.
+        """
         return 0.0
 
     def _guesses(self, X: ArrayLike) -> np.ndarray:
@@ -91,13 +94,16 @@ class Student:
         channel = self.model.channel
         if channel.labels is not None:
             return channel.labels[np.argmax(self.predict_proba(X), axis=1)]
-        return np.mean([channel.predict(lam, self._variance()) for lam in self._guesses(X)], axis=0)
+        variance = max(self._variance(), 0)
+        return np.mean([channel.predict(lam, variance) for lam in self._guesses(X)], axis=0)
 
     def predict_variance(self, X: ArrayLike) -> np.ndarray:
         """The variance of y at each row of X: the channel's noise, and the student's own uncertainty."""
-        moments = [self.model.channel.moments(lam, self._variance()) for lam in self._guesses(X)]
+        guesses, variance = self._guesses(X), self._variance()
+        moments = [self.model.channel.moments(lam, max(variance, 0)) for lam in guesses]
         means, variances = np.swapaxes(moments, 0, 1)
-        return variances.mean(axis=0) + np.nan_to_num(means).var(axis=0)
+        missing_noise = max(-variance, 0)
+        return variances.mean(axis=0) + np.nan_to_num(means).var(axis=0) - missing_noise
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The probability of each label, (119), with a column for each of the channel's labels."""

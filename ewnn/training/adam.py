@@ -1,18 +1,21 @@
 """Minibatch Adam on the empirical risk: what a practitioner would do."""
 
 import warnings
-from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ewnn import _checks
 from ewnn._numerics.activation_table import tabulate
-from ewnn.gamp.iteration import log_loss
-from ewnn.model import Data, Model, Network, check_model
-from ewnn.model.data import check_data
+from ewnn.model import Data, Model, Network
+from ewnn.model.calibration import best_variance, cross_predictions, log_loss
+from ewnn.model.data import Seed, generator
 from ewnn.model.gradient import pull
+from ewnn.model.labels import constant_is_free
+from ewnn.model.student import Committee, admit
 from ewnn.sampling.start import teachers_readouts, width
-from ewnn.training.epochs import MOST_EPOCHS, against_teacher, generator, minibatches, running, shows_progress
+from ewnn.training.epochs import MOST_EPOCHS, STREAM, against_teacher, minibatches, running
 from ewnn.training.fit import Fit
 
 Array = np.ndarray
@@ -42,6 +45,16 @@ class Adam:
         return mean / (np.sqrt(square) + 1e-30)
 
 
+class Options(NamedTuple):
+    """Those of `train`, once they have been checked."""
+
+    epochs: int
+    train_readout: bool
+    weight_decay: float
+    learning_rate: float
+    batches: int
+
+
 def train(
     model: Model,
     data: Data,
@@ -51,7 +64,7 @@ def train(
     weight_decay: float = 0.0,
     learning_rate: float = 0.1,
     batches: int = 16,
-    seed: int | None = None,
+    seed: Seed = None,
     progress: bool | None = None,
 ) -> Fit:
     """Train a network by minibatch Adam on the empirical risk, the mean of -ln P_out(y | λ).
@@ -63,8 +76,8 @@ def train(
     epochs
         Passes through the data.
     train_readout
-        Whether to train v as well. Fixed read-outs are the teacher's if they fit the student's model, and
-        otherwise a draw from its law.
+        Whether to train v even if it is known. It is known if its law has one value, or if the data have a
+        teacher whose read-outs fit the student's model. Otherwise it is always trained.
     weight_decay
         Each step also shrinks what is trained by the share ``learning_rate * weight_decay``, as in AdamW.
     learning_rate
@@ -81,111 +94,109 @@ def train(
     Fit
         It has `converged` if the loss was level before the learning rate fell. That may be a plateau, and
         says nothing of the test error. Its `history` has the training `loss`: the mean of (y - λ)² for
-        additive noise, and otherwise the risk. If the data have a teacher, some rows also have the exact
-        `mmse`, and the share of the teacher's units that the student has `found`.
+        additive noise, and otherwise the risk. If the data have a teacher, some rows also have the share
+        of its units that the student has `found`, and for the model's inputs the exact `mmse`.
     """
-    job = Training(model, data, epochs, train_readout, weight_decay, learning_rate, batches, seed)
-    return job.run(shows_progress(progress))
+    data = admit(model, data)
+    learning_rate = _checks.number("learning_rate", learning_rate, low=1e-12, high=100)
+    options = Options(
+        _checks.integer("epochs", epochs, low=1, high=MOST_EPOCHS),
+        _checks.flag("train_readout", train_readout),
+        _checks.number("weight_decay", weight_decay, low=0, high=1 / learning_rate),
+        learning_rate,
+        _checks.integer("batches", batches, low=1),
+    )
+    rng = generator(seed, STREAM)
+    network, b, rows = _descend(model, data, options, rng, progress)
+    if problem := _problem(model, data, [row["loss"] for row in rows]):
+        warnings.warn(f"train did not converge: {problem}", _checks.ConvergenceWarning, stacklevel=2)
+    return Fit(
+        model,
+        data,
+        Committee([network], b),
+        network=network,
+        constant=b,
+        measure_variance=partial(_cross_validate, model, data, options, int(rng.integers(2**62))),
+        rows=rows,
+        converged=problem is None,
+    )
 
 
-@dataclass
-class Training:
-    """A call of `train` whose arguments have been checked, and which has yet to do any work."""
+def _descend(
+    model: Model, data: Data, options: Options, rng: np.random.Generator, progress: bool | None
+) -> tuple[Network, float, list[dict[str, float]]]:
+    """Run Adam. Return the network, the constant b that is added to it, and a row for each epoch."""
+    sigma, channel, epochs, decay = model.activation, model.channel, options.epochs, options.weight_decay
+    W, v, learns_v = _start(model, data, options.train_readout, rng)
+    learns_b = constant_is_free(model, data)
+    b = np.array(np.median(data.y - Network(W, v, sigma)(data.X)) if learns_b else 0.0)
+    on_W, on_v, on_b = Adam(W), Adam(v), Adam(b)
+    # Noise-free labels have no gradient, or an infinite one, so their likelihood is blurred a little.
+    blur = 0.01 * model.r_K if channel.noiseless else 0.0
 
-    model: Model
-    data: Data
-    epochs: int
-    train_readout: bool
-    weight_decay: float
-    learning_rate: float
-    batches: int
-    seed: int | None
+    def score(y: Array, lam: Array) -> Array:
+        return channel.denoise(y - b, lam, blur)[0]
 
-    def __post_init__(self) -> None:
-        check_model(self.model)
-        check_data(self.model, self.data)
-        self.epochs = _checks.integer("epochs", self.epochs, low=1, high=MOST_EPOCHS)
-        self.train_readout = _checks.flag("train_readout", self.train_readout)
-        self.learning_rate = _checks.number("learning_rate", self.learning_rate, low=1e-12, high=100)
-        self.weight_decay = _checks.number(
-            "weight_decay", self.weight_decay, low=0, high=1 / self.learning_rate
-        )
-        self.batches = _checks.integer("batches", self.batches, low=1)
-        self._rng = generator(self.seed)
-        self._k = width(self.model, self.data, "random")
-        needed = 40 * self.data.n + 64 * self._k * (self.data.d + 256)
-        _checks.require_memory(needed, f"training {self._k:,} units")
-        # Noise-free labels have no gradient, or an infinite one, so their likelihood is blurred a little.
-        self._blur = 0.01 * self.model.r_K if self.model.channel.noiseless else 0.0
+    table = tabulate(sigma, _SLOPE_WIDTH)
+    look, looks = against_teacher(model, data), set(np.geomspace(1, epochs, _LOOKS).round())
+    lam = np.empty(data.n)
+    rows = []
+    with running(epochs, progress) as bar:
+        for epoch in range(1, epochs + 1):
+            rate = options.learning_rate * min(1, (1 - (epoch - 1) / epochs) / _COOLING)
+            for batch in minibatches(np.arange(data.n), options.batches, rng):
+                force = pull(table, W, v, data.X, data.y, score, rows=batch, on_v=learns_v)
+                lam[batch] = force.lam + b
+                W += rate * (on_W.direction(force.on_W) - decay * W)
+                if learns_v:
+                    v += rate * (on_v.direction(force.on_v) - decay * v)
+                if learns_b:
+                    b += rate * on_b.direction(score(data.y[batch], force.lam).sum())
 
-    def run(self, progress: bool) -> Fit:
-        """Train, and warn if the loss has not settled."""
-        model, data = self.model, self.data
-        table = tabulate(model.activation, _SLOPE_WIDTH)
-        W, v = self._start()
-        on_W, on_v = Adam(W), Adam(v)
-        lam = np.empty(data.n)
-        looks = set(np.geomspace(1, self.epochs, _LOOKS).round())
-        rows = []
-        with running(self.epochs, progress) as bar, np.errstate(all="ignore"):
-            for epoch in range(1, self.epochs + 1):
-                rate = self.learning_rate * min(1, (1 - (epoch - 1) / self.epochs) / _COOLING)
-                for batch in minibatches(np.arange(data.n), self.batches, self._rng):
-                    force = pull(
-                        table, W, v, data.X, data.y, self._score, rows=batch, on_v=self.train_readout
-                    )
-                    lam[batch] = force.lam
-                    W += rate * (on_W.direction(force.on_W) - self.weight_decay * W)
-                    if self.train_readout:
-                        v += rate * (on_v.direction(force.on_v) - self.weight_decay * v)
+            if not (np.isfinite(W).all() and np.isfinite(v).all()):
+                raise ValueError(
+                    f"training diverged in epoch {epoch}; rescale the data, or lower learning_rate"
+                )
+            loss = np.mean((data.y - lam) ** 2) if channel.additive else log_loss(channel, data.y, lam, blur)
+            rows.append({"epoch": epoch, "loss": float(loss)})
+            if epoch in looks:
+                rows[-1] |= look(Network(W, v, sigma), float(b))
+            bar.update()
+    return Network(W, v, sigma), float(b), rows
 
-                if not (np.isfinite(W).all() and np.isfinite(v).all()):
-                    raise ValueError(
-                        f"training diverged in epoch {epoch}; rescale the data, or lower learning_rate"
-                    )
-                rows.append({"epoch": epoch, "loss": self._loss(lam)})
-                if epoch in looks:
-                    rows[-1] |= against_teacher(data.teacher, Network(W, v, model.activation))
-                bar.update()
 
-        if problem := self._problem([row["loss"] for row in rows]):
-            warnings.warn(f"train did not converge: {problem}", _checks.ConvergenceWarning, stacklevel=3)
-        return Fit(model, data, [Network(W, v, model.activation)], rows, converged=problem is None)
+def _start(
+    model: Model, data: Data, train_readout: bool, rng: np.random.Generator
+) -> tuple[Array, Array, bool]:
+    """The first W and v, and whether v is to be learnt."""
+    k = width(model, data, "random")
+    _checks.require_memory(40 * data.n + 64 * k * (data.d + 256), f"training {k:,} units")
+    W = rng.standard_normal((k, data.d), dtype=np.float32)
+    v = model.readout.sample(rng, k)
+    known = v if model.readout.values.size == 1 else teachers_readouts(model, data, k)
+    if train_readout or known is None:
+        return W, v.astype(np.float32), True
+    return W, known, False
 
-    def _start(self) -> tuple[Array, Array]:
-        model, k = self.model, self._k
-        W = self._rng.standard_normal((k, self.data.d), dtype=np.float32)
-        v = model.readout.sample(self._rng, k)
-        if self.train_readout:
-            return W, v.astype(np.float32)
-        known = teachers_readouts(model, self.data, k)
-        if known is None and model.readout.values.size > 1:
-            warnings.warn(
-                f"the student's read-outs are one random draw from the law {model.readout.name}, and stay "
-                "fixed, which costs accuracy; train_readout=True trains them",
-                stacklevel=4,
-            )
-        return W, v if known is None else known
 
-    def _score(self, y: Array, lam: Array) -> Array:
-        return self.model.channel.denoise(y, lam, self._blur)[0]
+def _problem(model: Model, data: Data, losses: list[float]) -> str | None:
+    """Why the run does not count as converged, if it does not."""
+    if len(losses) < 10:
+        return "it needs at least 10 epochs to tell"
+    tenths = [np.mean(part) for part in np.array_split(losses, 10)]
+    before, after = tenths[6:8]  # the last two at the full learning rate
+    if before - after > _SETTLED * abs(before) + 1e-6 * abs(losses[0]):
+        return f"the loss still fell from {before:.3g} to {after:.3g} in a tenth of the run; raise epochs"
+    if model.channel.additive and losses[-1] > data.y.var():
+        return f"its loss of {losses[-1]:.3g} is worse than a constant's; check the data and learning_rate"
+    return None
 
-    def _loss(self, lam: Array) -> float:
-        channel, y = self.model.channel, self.data.y
-        if channel.additive:
-            return float(np.mean((y - lam) ** 2))
-        return log_loss(channel, y, lam, self._blur)
 
-    def _problem(self, losses: list[float]) -> str | None:
-        """Why the run does not count as converged, if it does not."""
-        if len(losses) < 10:
-            return "it needs at least 10 epochs to tell"
-        tenths = [np.mean(part) for part in np.array_split(losses, 10)]
-        before, after = tenths[6:8]  # the last two at the full learning rate
-        if before - after > _SETTLED * abs(before) + 1e-6 * abs(losses[0]):
-            return f"the loss still fell from {before:.3g} to {after:.3g} in a tenth of the run; raise epochs"
-        if self.model.channel.additive and losses[-1] > self.data.y.var():
-            return (
-                f"its loss of {losses[-1]:.3g} is worse than a constant's; check the data and learning_rate"
-            )
-        return None
+def _cross_validate(model: Model, data: Data, options: Options, seed: int) -> float:
+    """The variance of λ about such a student. The training loss would understate it."""
+
+    def learn(rest: Data) -> Committee:
+        network, b, _ = _descend(model, rest, options, generator(seed), progress=False)
+        return Committee([network], b)
+
+    return best_variance(model, data.y, cross_predictions(data, learn))

@@ -1,28 +1,27 @@
-"""What the two trainers share: minibatches, generators, the progress bar, and a look at the teacher."""
+"""What the two trainers share: minibatches, the progress bar, and a look at the teacher."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ewnn import _checks
-from ewnn._notices import in_terminal
-from ewnn.model import Network
+from ewnn._notices import progress_bar
+from ewnn._system import one_blas_thread
+from ewnn.model import Data, Model, Network
+from ewnn.model.labels import label_shift
 from ewnn.model.outputs import cosines, mse_of_mean
+from ewnn.model.student import has_models_inputs
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
+Look = Callable[[Network, float], dict[str, float]]  # at a network and its constant
+
 MOST_EPOCHS = 10**7
 FOUND = 0.75  # a student's unit that has this cosine with one of the teacher's has found it
-_STREAM = 0x7EA1  # keeps the generator apart from the one that drew the data, should the seeds be equal
-
-
-def generator(seed: int | None) -> np.random.Generator:
-    """A trainer's source of randomness."""
-    seed = None if seed is None else _checks.integer("seed", seed)
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[_STREAM]))
+STREAM = 0x7EA1  # of the trainers' random numbers
 
 
 def minibatches(rows: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -30,18 +29,11 @@ def minibatches(rows: np.ndarray, count: int, rng: np.random.Generator) -> list[
     return np.array_split(rng.permutation(rows), min(count, rows.size))
 
 
-def shows_progress(progress: bool | None) -> bool:
-    """Whether to show a bar."""
-    return in_terminal() if progress is None else _checks.flag("progress", progress)
-
-
 @contextmanager
-def running(epochs: int, progress: bool) -> Iterator["tqdm"]:
+def running(epochs: int, progress: bool | None) -> Iterator["tqdm"]:
     """A bar of epochs, and one BLAS thread: more gain little on a minibatch, and would round differently."""
-    from threadpoolctl import threadpool_limits
-    from tqdm import tqdm
-
-    with threadpool_limits(1), tqdm(total=epochs, unit="epoch", disable=not progress) as bar:
+    shown = None if progress is None else _checks.flag("progress", progress)
+    with one_blas_thread(), progress_bar(shown, total=epochs, unit="epoch") as bar, np.errstate(all="ignore"):
         yield bar
 
 
@@ -50,8 +42,15 @@ def share_found(teacher: Network, student: Network) -> float:
     return float(np.mean(np.abs(cosines(teacher, student)).max(axis=1) > FOUND))
 
 
-def against_teacher(teacher: Network | None, student: Network) -> dict[str, float]:
-    """For the history alone: the student's error, and the share of the teacher's units that it has found."""
+def against_teacher(model: Model, data: Data) -> Look:
+    """For the history alone: the share of the teacher's units found, and the error if it is known."""
+    teacher = data.teacher
     if teacher is None:
-        return {}
-    return {"mmse": mse_of_mean(teacher, [student]), "found": share_found(teacher, student)}
+        return lambda _network, _constant: {}
+    if not has_models_inputs(model, data):
+        return lambda network, _constant: {"found": share_found(teacher, network)}
+    shift = label_shift(model, data)
+    return lambda network, constant: {
+        "mmse": mse_of_mean(teacher, [network], constant - shift, model.inputs),
+        "found": share_found(teacher, network),
+    }

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from ewnn._numerics.quadrature import Function
-from ewnn.gamp.quadratic import Quadratic
-from ewnn.gamp.safeguards import added_noise
+from ewnn.gamp.quadratic import Quadratic, weighted_sums
 from ewnn.model import Data, Model, Network
+from ewnn.model.data import forward
+from ewnn.model.labels import added_noise
 from ewnn.training import box, repair
 
 Array = np.ndarray
@@ -38,7 +39,7 @@ class Hunt:
         self.y = data.y.astype(np.float32)
         self.unit: Function = model.activation
         if without != "linear":
-            self.y -= first_guess._replace(S=np.zeros_like(first_guess.S))(data.X)
+            self.y[:] = data.y - first_guess._replace(S=np.zeros_like(first_guess.S))(data.X)
             self.unit = partial(box.nonlinear_part, model.activation)
         k, _ = model.sizes(data.d, 0)
         W = model.prior.sample(rng, (k, data.d))
@@ -49,6 +50,7 @@ class Hunt:
         self.epochs = 0
         self._earlier_mean = self.mean.copy()
         self._residuals = np.zeros_like(self.y)
+        self._linear_step = _linear_step(data.X, rows)
 
     def _first_readouts(self, k: int, S: Array) -> Array:
         law = self.model.readout
@@ -96,9 +98,8 @@ class Hunt:
 
     def _refit_linear_term(self) -> None:
         """One step toward least squares, which is nearly all the way, since Xᵀ X is nearly n I."""
-        n, d = self.rows.size, self.X.shape[1]
-        slopes = self._residuals @ self.X / (n + d)
-        self.y -= self._residuals.sum() / n + self.X @ slopes
+        slopes = self._linear_step * (self._residuals @ self.X)
+        self.y -= self._linear_step * self._residuals.sum() + self.X @ slopes
 
     def _mend_signs(self) -> None:
         v = self.descent.v
@@ -156,9 +157,20 @@ class Hunt:
 
     def residuals(self, network: Network, rows: Array) -> Array:
         """y less the prediction of these units, with the free constant and linear term."""
-        k, d = network.W.shape
-        W, v = (network.W / d**0.5).astype(np.float32), (network.v / k**0.5).astype(np.float32)
-        return np.concatenate([y - self.unit(x @ W.T) @ v for x, y in repair.blocks(self.X, self.y, rows)])
+        blocks = repair.blocks(self.X, self.y, rows)
+        return np.concatenate(
+            [y - forward(self.unit, network.W, network.v, x, np.float32) for x, y in blocks]
+        )
+
+
+def _linear_step(X: Array, rows: Array) -> float:
+    """About 1/n for white inputs. Beyond 2 over the largest eigenvalue of Xᵀ X, the steps would diverge."""
+    n, d = rows.size, X.shape[1]
+    sum_x, sum_M = weighted_sums(X, np.bincount(rows, minlength=len(X)))
+    gram = np.block([[n, sum_x], [sum_x[:, None], np.sqrt(d) * sum_M + n * np.eye(d)]])  # of 1 and x
+    if not np.isfinite(gram).all():
+        raise ValueError("the squares of X overflow; rescale it")
+    return float(min(1 / (n + d), 1.5 / np.linalg.eigvalsh(gram)[-1]))
 
 
 def _signs(W: Array) -> Array:

@@ -7,8 +7,11 @@ import numpy as np
 from ewnn._checks import ConvergenceWarning
 from ewnn._numerics.activation_table import tabulate
 from ewnn._numerics.quadrature import Function
-from ewnn.model import Data, Model, Network
+from ewnn.model import Activation, Data, Model, Network
+from ewnn.model.data import hidden_layer
 from ewnn.model.gradient import pull
+from ewnn.model.labels import added_noise, label_shift
+from ewnn.model.student import Committee
 from ewnn.sampling.metropolis import metropolis
 from ewnn.training.repair import normal_equations
 
@@ -18,11 +21,34 @@ _PASSES = 8  # the most that `steepest_flips` makes
 _SWEEPS = 10  # of Metropolis; the student predicts with the mean of the later half
 
 
+def polished(model: Model, data: Data, network: Network, seed: int) -> Committee:
+    """Mend the signs and the weights that rounding got wrong, and sample the posterior from there."""
+    sigma, X = model.activation, data.X
+    lam = data.y - added_noise(model.channel)[0]
+    network = with_right_signs(network, X, lam - constant(model, data, network))
+    lam = lam - constant(model, data, network)
+    network = steepest_flips(network, sigma, flip_price(sigma, data.d), X, lam)
+    b = constant(model, data, network)
+    # With its start for a teacher, the chain takes the constant as known.
+    samples = samples_near(network, model, Data(X, data.y - b, network), seed)
+    return Committee(samples, np.array([constant(model, data, each) for each in samples]))
+
+
+def constant(model: Model, data: Data, network: Network) -> float:
+    """The shift of the labels, if this network is their teacher."""
+    return label_shift(model, Data(data.X, data.y, network))
+
+
+def flip_price(sigma: Activation, d: int) -> float:
+    """The mean square by which the flip of one weight changes a unit's output."""
+    return 2 * float(sigma.kernel(1) - sigma.kernel(max(1 - 2 / d, -1)))
+
+
 def steepest_flips(network: Network, unit: Function, price: float, X: Array, y: Array) -> Network:
     """In each column, flip the weight that lowers the loss most, until none does. `unit` stands in for σ.
 
     Metropolis would mend a wrong sum of a column with the first weight that it tried, and so make two errors
-    of one. `price` is the mean square by which a flip changes a unit's output.
+    of one. `price` is the `flip_price` of the unit.
     """
     W, v = network.W.copy(), network.v
     k, d = W.shape
@@ -41,15 +67,13 @@ def with_right_signs(network: Network, X: Array, y: Array) -> Network:
     """Give each row the sign that all of σ's odd part asks for. For ReLU that part is the linear term."""
     from scipy.optimize import lsq_linear
 
-    sigma, (k, d) = network.activation, network.W.shape
+    sigma, k = network.activation, network.v.size
     if sigma.parity == 1:
         return network
-    W = (network.W / d**0.5).astype(np.float32)
     v = (network.v / k**0.5).astype(np.float32)
 
     def odd_parts(x: Array) -> Array:
-        h = x @ W.T
-        return v * (sigma(h) - sigma(-h)) / 2
+        return v * hidden_layer(lambda h: (sigma(h) - sigma(-h)) / 2, network.W, x)
 
     even = (network(X) + Network(-network.W, network.v, sigma)(X)) / 2
     gram, moment = normal_equations(odd_parts, X, y - even, np.arange(y.size))

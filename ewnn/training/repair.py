@@ -5,11 +5,13 @@ onto none. A linear regression of the labels on the units' outputs shows which.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ewnn.model import Activation, Network
+from ewnn.model.data import hidden_layer
 from ewnn.training.box import nonlinear_part
 
 Array = np.ndarray
@@ -57,8 +59,8 @@ def regress(features: Callable[[Array], Array], X: Array, y: Array, rows: Array)
 
 def _outputs(sigma: Activation, W: Array, x: Array) -> Array:
     """Each unit's share of the output for v = 1, without the orders 0 and 1."""
-    directions = (W / np.linalg.norm(W, axis=1, keepdims=True)).astype(np.float32)
-    return nonlinear_part(sigma, x @ directions.T) / len(W) ** 0.5
+    binary_length = W / np.sqrt(np.mean(W**2, axis=1, keepdims=True))
+    return hidden_layer(partial(nonlinear_part, sigma), binary_length, x) / len(W) ** 0.5
 
 
 def unit_votes(sigma: Activation, W: Array, X: Array, y: Array, rows: Array) -> tuple[Regression, Regression]:

@@ -7,6 +7,7 @@ import numpy as np
 from ewnn._checks import ConvergenceWarning
 from ewnn.gamp.quadratic import Quadratic, weighted_sums
 from ewnn.model import Data, Model
+from ewnn.model.student import admit
 
 Array = np.ndarray
 
@@ -21,6 +22,7 @@ def ridge(model: Model, data: Data, noise: float) -> tuple[Quadratic, bool]:
     """
     from scipy.sparse.linalg import LinearOperator, cg
 
+    data = admit(model, data)
     sigma, d, X = model.activation, data.d, data.X
     # The orders 3 and up act as more noise. Some is needed for the problem to have one solution.
     T = max(noise + sigma.g1, 1e-4 * model.r_K)

@@ -2,19 +2,20 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ewnn import _checks
-from ewnn.gamp.estimator import GampRie
-from ewnn.gamp.quadratic import Quadratic
-from ewnn.gamp.safeguards import added_noise
-from ewnn.model import Data, Model, Network, check_model
-from ewnn.model.data import check_data
+from ewnn.gamp import fitting
+from ewnn.model import Data, Model, Network
+from ewnn.model.calibration import best_variance
+from ewnn.model.data import Seed, generator
+from ewnn.model.labels import added_noise
+from ewnn.model.student import Committee, Predictor, admit, has_models_inputs
 from ewnn.theory.equilibrium import solve
 from ewnn.training import polish, repair
-from ewnn.training.epochs import MOST_EPOCHS, against_teacher, generator, running, shows_progress
+from ewnn.training.epochs import MOST_EPOCHS, STREAM, against_teacher, running
 from ewnn.training.fit import Fit
 from ewnn.training.hunt import Hunt
 
@@ -25,6 +26,7 @@ _SURE = 2.5  # standard errors by which the held-out samples must prefer it to G
 _ROUND = 10  # epochs between two repairs
 _WORTH_A_QUENCH = -2  # a lead over GAMP-RIE that a quench may turn into a sure one
 _FEWEST_SAMPLES = 100
+_ROUGH_FIT = fitting.Options(tol=0.03, max_iter=30)  # the rival's error need only be right to a few percent
 
 
 def find_teacher(
@@ -33,7 +35,7 @@ def find_teacher(
     *,
     epochs: int = 1000,
     without: str = "nothing",
-    seed: int | None = None,
+    seed: Seed = None,
     progress: bool | None = None,
 ) -> Fit:
     """Search for the teacher's hidden units, by noisy gradient descent in a box and then Metropolis.
@@ -57,135 +59,166 @@ def find_teacher(
     -------
     Fit
         It has `converged` if it beat GAMP-RIE, and so the universal error, on samples that were held out of
-        the search. Its `history` has the training `loss` and the `step`. Every tenth row also has the share
-        of the units that kept `still`; the `lead` of the rounded network over GAMP-RIE, in standard errors;
-        and once that is sure, the number of `strays`. If the data have a teacher, those rows also have that
-        network's `mmse`, and the share of the teacher's units that it has `found`.
+        the search. If they favour GAMP-RIE, it predicts with that. Its `history` has the training `loss` and
+        the `step`. Every tenth row also has the share of the units that kept `still`; the `lead` of the
+        rounded network over GAMP-RIE, in standard errors; and once that is sure, the number of `strays`. If
+        the data have a teacher, those rows also have the share of its units that are `found`, and for the
+        model's inputs that network's `mmse`.
     """
-    return Search(model, data, epochs, without, seed).run(shows_progress(progress))
+    return search(model, data, epochs, without, seed, progress, watch=lambda _network: None)
 
 
-@dataclass
-class Search:
-    """A call of `find_teacher` whose arguments have been checked, and which has yet to do any work."""
+def search(
+    model: Model,
+    data: Data,
+    epochs: int,
+    without: str,
+    seed: Seed,
+    progress: bool | None,
+    watch: Callable[[Network], None],
+) -> Fit:
+    """`find_teacher`, with a `watch` that is shown the running mean of the weights after each epoch."""
+    data = admit(model, data)
+    epochs = _checks.integer("epochs", epochs, low=1, high=MOST_EPOCHS)
+    without = _checks.choice("step to go without", without, STEPS)
+    rng = generator(seed, STREAM)
+    _check_problem(model, data)
+    # Without the teacher, and in one form: the search is chaotic, and would magnify any rounding.
+    blind = Data(np.ascontiguousarray(data.X, np.float32), data.y)
+    look = against_teacher(model, data)
 
-    model: Model
-    data: Data
-    epochs: int
-    without: str
-    seed: int | None
-    watch: Callable[[Network], None] | None = None  # gets the running mean of the weights after each epoch
-
-    def __post_init__(self) -> None:
-        check_model(self.model)
-        check_data(self.model, self.data)
-        if reason := objection(self.model):
-            raise ValueError(f"find_teacher {reason}")
-        self.epochs = _checks.integer("epochs", self.epochs, low=1, high=MOST_EPOCHS)
-        self.without = _checks.choice("step to go without", self.without, STEPS)
-        self._rng = generator(self.seed)
-        self._gamp = GampRie(self.model, tol=0.03, max_iter=30)
-        k, n, d = self.model.sizes(self.data.d, 0)[0], self.data.n, self.data.d
-        for_metropolis = 4 * n * (d + k + 16)
-        _checks.require_memory(
-            max(for_metropolis, self.data.X.nbytes) + 200 * k * k + 100 * d * d, "find_teacher"
-        )
-
-    def run(self, progress: bool) -> Fit:
-        """Hunt until a quench gives a network with no stray unit that beats GAMP-RIE, and then polish it."""
-        model, data = self.model, self.data
-        if data.n < _FEWEST_SAMPLES:
-            raise ValueError(f"find_teacher needs at least {_FEWEST_SAMPLES} samples, not {data.n}")
-        noise = added_noise(model.channel)[1]
-        V_uni = float(solve(model, min(data.n / data.d**2, 1e4), phase="universal").mmse)
-        V_uni = max(V_uni, 1e-4 * model.r_K)  # it is 0 beyond perfect recovery
-
-        with running(self.epochs, progress) as bar:
-            referee = Referee(self._gamp, data, noise / V_uni, self._rng)
-            hunt = Hunt(
-                model, Data(data.X, data.y), referee.others, referee.predictor, self._rng, self.without
-            )
-            history = []
-            best, best_lead = hunt.rounded(), -np.inf
-            for row, candidate in self._epochs(hunt, referee):
-                history.append(row)
-                if self.watch:
-                    self.watch(hunt.averaged())
-                bar.update()
-                if candidate is not None and (row["lead"] > best_lead or row.get("strays") == 0):
+    with running(epochs, progress) as bar:
+        referee = Referee(model, blind, rng)
+        hunt = Hunt(model, blind, referee.others, referee.rival, rng, without)
+        history = []
+        best, best_lead = hunt.rounded(), -np.inf
+        for row, candidate in _epochs(hunt, referee, epochs):
+            if candidate is not None:
+                if data.teacher is not None:
+                    row |= look(candidate, polish.constant(model, blind, candidate))
+                if row["lead"] > best_lead or row.get("strays") == 0:
                     best, best_lead = candidate, row["lead"]
-            networks = self._polish(best, hunt)
+            history.append(row)
+            watch(hunt.averaged())
+            bar.update()
+        # While the verdict is open, the held-out samples are kept out of the polish too.
+        found = _polish(best, hunt, blind, np.arange(data.n) if best_lead > _SURE else referee.others)
 
-        lam = np.mean([each(data.X[referee.held_out]) for each in networks], axis=0)
-        converged = bool(min(best_lead, referee.lead(data.y[referee.held_out] - lam)) > _SURE)
-        if not converged:
-            warnings.warn(
-                f"find_teacher did not beat the universal error in {len(history)} epochs. Raise epochs; or "
-                "there are too few samples, and GampRie predicts better",
-                _checks.ConvergenceWarning,
-                stacklevel=3,
-            )
-        return Fit(model, data, networks, history, converged)
+    omega = found.guesses(blind.X[referee.held_out]).mean(axis=0)
+    lead = referee.lead(data.y[referee.held_out] - omega - added_noise(model.channel)[0])
+    if lead <= _SURE:  # a few samples can favour a bad network by chance, but seldom both times
+        lead = min(lead, best_lead)
+    predictor: Predictor = found
+    measure_variance = partial(best_variance, model, data.y[referee.held_out], omega)
+    if lead <= 0:
+        kept = fitting.fit(model, blind, fitting.Options()).kept
+        predictor = kept.predictor
+        measure_variance = partial(
+            fitting.checked_variance, model, blind, kept, fitting.Options(), as_assumed=False
+        )
+    if not lead > _SURE:
+        warnings.warn(_failure(model, data, lead, len(history)), _checks.ConvergenceWarning, stacklevel=3)
+    return Fit(
+        model,
+        data,
+        predictor,
+        network=found.networks[-1],
+        constant=float(np.ravel(found.constant)[-1]),
+        measure_variance=measure_variance,
+        rows=history,
+        converged=lead > _SURE,
+    )
 
-    def _epochs(self, hunt: Hunt, referee: "Referee") -> Iterator[tuple[dict[str, float], Network | None]]:
-        """Each epoch's row of the history, and at the end of a round a binary network."""
-        clean_rounds = 0
-        for epoch in range(1, self.epochs + 1):
-            row = {"epoch": epoch, "loss": hunt.epoch(), "step": hunt.descent.step}
-            if epoch % _ROUND and epoch < self.epochs:
-                yield row, None
-                continue
 
-            row["still"] = hunt.take_stock()
-            network = hunt.rounded()
-            row["lead"] = referee.lead(hunt.residuals(network, referee.held_out))
-            if row["lead"] > _WORTH_A_QUENCH:
-                network = hunt.quenched()
-                row["lead"] = referee.lead(hunt.residuals(network, referee.held_out))
-            if row["lead"] > _SURE:
-                hunt.cool()
-                strays = repair.strays(network, hunt.X, hunt.y, hunt.rows)
-                row["strays"] = int(strays.sum())
-                if strays.any() and self.without != "repair":
-                    hunt.fill_gaps(network, strays)
-            yield row | against_teacher(self.data.teacher, network), network
-            clean_rounds = clean_rounds + 1 if row.get("strays") == 0 else 0
-            if clean_rounds == 2:  # one can be luck, while a unit is only half locked in
-                return
-
-    def _polish(self, network: Network, hunt: Hunt) -> list[Network]:
-        """Step 5, on all the data: the weights that rounding got wrong, the signs, and Metropolis."""
-        if self.without == "polish":
-            return [network]
-        model, X, y = self.model, self.data.X, self.data.y
-        sigma, d = model.activation, self.data.d
-        price = 2 * float(sigma.kernel(1) - sigma.kernel(max(1 - 2 / d, -1)))
-        of_linear_term = 4 * sigma.mu1**2 / d
-        if self.without != "linear":
-            network = polish.steepest_flips(network, hunt.unit, price - of_linear_term, X, hunt.y)
-        lam = y - added_noise(model.channel)[0]
-        network = polish.with_right_signs(network, X, lam)
-        network = polish.steepest_flips(network, sigma, price, X, lam)
-        return polish.samples_near(network, model, Data(X, y), seed=int(self._rng.integers(2**62)))
+def _check_problem(model: Model, data: Data) -> None:
+    if reason := objection(model):
+        raise ValueError(f"find_teacher {reason}")
+    if data.distinct.size < _FEWEST_SAMPLES:
+        raise ValueError(f"find_teacher needs at least {_FEWEST_SAMPLES} samples, not {data.distinct.size}")
+    k, n, d = model.sizes(data.d, 0)[0], data.n, data.d
+    for_metropolis = 4 * n * (d + k + 16)
+    _checks.require_memory(for_metropolis + data.X.nbytes + 200 * k * k + 100 * d * d, "find_teacher")
 
 
 class Referee:
     """Held-out samples, on which a student is compared with GAMP-RIE. That attains the universal error."""
 
-    def __init__(self, gamp: GampRie, data: Data, noise_over_V: float, rng: np.random.Generator) -> None:
+    def __init__(self, model: Model, data: Data, rng: np.random.Generator) -> None:
+        noise_mean, noise = added_noise(model.channel)
+        V = float(solve(model, min(data.n / data.d**2, 1e4), phase="universal").mmse)
+        V = max(V, 1e-4 * model.r_K)  # it is 0 beyond perfect recovery
         # A perfect student gains V on each sample, with variance 4ΔV + 2V². These many make that 10 errors.
-        count = min(round(100 * (4 * noise_over_V + 2)), data.n // 5)
-        self.held_out, self.others = (np.sort(part) for part in np.split(rng.permutation(data.n), [count]))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", _checks.ConvergenceWarning)  # its best iterate will do
-            fit = gamp.fit(data.X[self.others], data.y[self.others])
-        self.predictor = Quadratic(fit.model.activation, fit.b_, fit.s_, fit.S_)
-        self._residuals = data.y[self.held_out] - fit.predict_latent(data.X[self.held_out])
+        count = min(round(100 * (4 * noise / V + 2)), data.distinct.size // 5)
+        self.held_out = np.sort(rng.permutation(data.distinct)[:count])
+        self.others = np.flatnonzero(~np.isin(data.originals, self.held_out))  # an input's repeats go with it
+        self.rival = fitting.fit(model, data.take(self.others), _ROUGH_FIT).kept.predictor
+        self._residuals = data.y[self.held_out] - noise_mean - self.rival(data.X[self.held_out], np.float64)
 
     def lead(self, residuals: Array) -> float:
         """By how many standard errors these residuals are smaller than GAMP-RIE's."""
         gains = self._residuals**2 - residuals**2
         return float(gains.mean() / (gains.std(ddof=1) + 1e-300) * np.sqrt(gains.size))
+
+
+def _epochs(hunt: Hunt, referee: Referee, epochs: int) -> Iterator[tuple[dict[str, float], Network | None]]:
+    """Each epoch's row of the history, and at the end of a round a binary network.
+
+    It ends once a quench gives a network that beats GAMP-RIE and has no stray unit.
+    """
+    clean_rounds = 0
+    for epoch in range(1, epochs + 1):
+        row = {"epoch": epoch, "loss": hunt.epoch(), "step": hunt.descent.step}
+        if not np.isfinite(hunt.mean).all():
+            raise ValueError(f"the search overflowed in epoch {epoch}; rescale the data")
+        if epoch % _ROUND and epoch < epochs:
+            yield row, None
+            continue
+
+        row["still"] = hunt.take_stock()
+        network = hunt.rounded()
+        row["lead"] = referee.lead(hunt.residuals(network, referee.held_out))
+        if row["lead"] > _WORTH_A_QUENCH:
+            network = hunt.quenched()
+            row["lead"] = referee.lead(hunt.residuals(network, referee.held_out))
+        if row["lead"] > _SURE:
+            hunt.cool()
+            strays = repair.strays(network, hunt.X, hunt.y, hunt.rows)
+            row["strays"] = int(strays.sum())
+            if strays.any() and hunt.without != "repair":
+                hunt.fill_gaps(network, strays)
+        yield row, network
+        clean_rounds = clean_rounds + 1 if row.get("strays") == 0 else 0
+        if clean_rounds == 2:  # one can be luck, while a unit is only half locked in
+            return
+
+
+def _polish(network: Network, hunt: Hunt, data: Data, rows: Array) -> Committee:
+    """Step 5, on these rows. The first flips are made while the linear term is still free."""
+    model, sigma = hunt.model, hunt.model.activation
+    data = data if rows.size == data.n else data.take(rows)
+    if hunt.without == "polish":
+        return Committee([network], polish.constant(model, data, network))
+    if hunt.without != "linear":
+        of_linear_term = 4 * sigma.mu1**2 / data.d
+        price = polish.flip_price(sigma, data.d) - of_linear_term
+        network = polish.steepest_flips(network, hunt.unit, price, data.X, hunt.y[rows])
+    return polish.polished(model, data, network, seed=int(hunt.rng.integers(2**62)))
+
+
+def _failure(model: Model, data: Data, lead: float, epochs: int) -> str:
+    """What went wrong, and what the student predicts with."""
+    if lead > 0:
+        return (
+            f"find_teacher could not confirm that its network beats the universal error: it leads by "
+            f"{lead:.1f} standard errors on held-out samples, so the fit predicts with it. More would tell"
+        )
+    advice = "Raise epochs, or there are too few samples"
+    if not has_models_inputs(model, data):
+        advice = "It is made for standard normal inputs, and these are not"
+    return (
+        f"find_teacher did not beat the universal error in {epochs} epochs, so the fit predicts with "
+        f"GAMP-RIE. {advice}"
+    )
 
 
 def objection(model: Model) -> str | None:

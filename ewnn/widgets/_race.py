@@ -15,6 +15,7 @@ from ewnn.plots import COLOURS, GREY
 from ewnn.sampling.estimators import by_test
 from ewnn.theory.equilibrium import theory_for
 from ewnn.training.epochs import FOUND
+from ewnn.training.search import search
 from ewnn.widgets._figure import Figure, select
 from ewnn.widgets._panels import LABELS, Line, Matrix, Panel, span
 
@@ -74,13 +75,11 @@ def race(
 
 
 def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory: str) -> Run:
-    from ewnn.training.search import Search  # it brings in GAMP-RIE, and so scikit-learn
-
     data = ewnn.generate(model, d, alpha, seed=seed)
     teacher, blind = data.teacher, ewnn.Data(data.X, data.y)
     assert teacher is not None
     searched: list[ewnn.Network] = []
-    fit = Search(model, blind, budget, "nothing", seed, watch=searched.append).run(progress=False)
+    fit = search(model, blind, budget, "nothing", seed, progress=False, watch=searched.append)
     searched.append(fit.network)  # rounded and polished
     epochs = np.unique(np.linspace(1, len(searched), _FRAMES).round().astype(int))
 

@@ -1,46 +1,10 @@
-"""What scikit-learn expects of an estimator's columns, labels and methods."""
-
-from collections.abc import Callable
-from types import MethodType
-from typing import Protocol
+"""A user's own words for the labels of a channel, such as "no" and "yes" for -1 and 1."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ewnn import _checks
 from ewnn.model import Model
-
-
-class NoClasses(ValueError, AttributeError):
-    """A question about classes, put to a regressor. As an AttributeError, it makes `hasattr` false."""
-
-
-class Estimator(Protocol):
-    """Anything with a model."""
-
-    model: Model
-
-
-class OnlyWithClasses:
-    """A method that a regressor lacks: scikit-learn calls whichever methods it finds."""
-
-    def __init__(self, method: Callable[..., np.ndarray]) -> None:
-        self._method = method
-
-    def __get__(self, estimator: Estimator | None, _owner: type | None = None) -> Callable[..., np.ndarray]:
-        if estimator is None:
-            return self._method
-        try:
-            estimator.model.channel.classes()
-        except ValueError as error:
-            raise NoClasses(str(error)) from None
-        return MethodType(self._method, estimator)
-
-
-def column_names(X: object) -> np.ndarray | None:
-    """Those of a DataFrame, if they are text."""
-    names = list(getattr(X, "columns", []))
-    return np.array(names, dtype=object) if names and all(isinstance(name, str) for name in names) else None
 
 
 def users_classes(model: Model, y: ArrayLike) -> np.ndarray | None:
