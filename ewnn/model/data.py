@@ -177,17 +177,6 @@ class Data:
         return part
 
 
-def check_data(model: Model, data: object) -> None:
-    """Refuse anything but a Data with samples whose labels the model's channel can give."""
-    if not isinstance(data, Data):
-        raise ValueError(f"data must be an ewnn.Data(X, y), not {type(data).__name__}")
-    if data.n == 0:
-        raise ValueError(
-            "data must hold at least one sample, and X at least one row; choose a larger d or alpha"
-        )
-    model.channel.check_labels(data.y)
-
-
 def generate(model: Model, d: int, alpha: float, *, seed: Seed = None) -> Data:
     """Draw a teacher from the model's laws, and n = round(α d²) samples from it, (1).
 

@@ -30,7 +30,7 @@ def _search(model: Model, data: Data, length: int, seed: int) -> float:
 
 
 def _search_suits(model: Model) -> bool:
-    from ewnn.training.search import objection  # it brings in GAMP-RIE, and so scikit-learn
+    from ewnn.training.search import objection
 
     return not objection(model)
 

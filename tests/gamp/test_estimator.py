@@ -221,6 +221,7 @@ def test_parameters_and_pickling(fit, data):
     assert GampRie(**fit.get_params()).get_params() == fit.get_params()
     assert copy.set_params(tol=0.1).tol == 0.1
     assert not hasattr(copy, "S_") and not hasattr(copy, "history_")
+    assert not hasattr(fit, "predict_proba")  # scikit-learn calls whichever methods it finds
 
 
 X3, Y3 = np.eye(3, 2), np.ones(3)
@@ -246,9 +247,8 @@ X3, Y3 = np.eye(3, 2), np.ones(3)
         (lambda fit: GampRie(SIGN).fit(X3, [0, 1, 2]), "two labels"),
         (lambda fit: GampRie(RELU).predict(X3), "not fitted"),
         (lambda fit: fit.predict(np.ones((40, 3))), "transposed"),
-        (lambda fit: fit.predict_proba(np.ones((3, 40))), "no classes"),
         (lambda fit: fit.score(np.ones((3, 40)), Y3), "undefined"),
-        (lambda fit: fit.mmse(None), "teacher"),
+        (lambda fit: fit.mmse(1), "teacher"),
     ],
 )
 def test_bad_input(fit, call, message):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.datasets import load_diabetes
 from sklearn.decomposition import PCA
@@ -67,6 +68,7 @@ def test_a_classifier_cross_validates(scoring):
     assert scores.mean() > 0.5 + 4 * 0.5 / np.sqrt(data.n)
 
 
+@pytest.mark.filterwarnings("ignore:X is not standardised")
 def test_labels_on_another_scale_get_a_warning():
     X, y = load_diabetes(return_X_y=True)
     with pytest.warns(UserWarning, match="y is not on the model's scale"):
@@ -76,11 +78,59 @@ def test_labels_on_another_scale_get_a_warning():
         GampRie(RELU.replace(delta=10)).fit(data.X, 10 * data.y)
 
 
-@pytest.mark.parametrize(("wild", "cause"), [(1e4, "Look for outliers"), (20, "outlier: 20 in row 0")])
-def test_one_wild_label_gets_a_warning(wild, cause):
-    data = ewnn.generate(RELU, 30, 1, seed=0)
-    with pytest.warns(UserWarning, match=cause):
-        GampRie(RELU).fit(data.X, np.append(wild, data.y[1:]))
+def test_a_pipeline_is_scored_with_metadata_routing_on():
+    data = ewnn.generate(RELU, 12, 3, seed=0)
+    pipeline = make_pipeline(StandardScaler(), GampRie(RELU))
+    plain = cross_val_score(pipeline, data.X, data.y, cv=3)
+    with config_context(enable_metadata_routing=True):
+        assert cross_val_score(pipeline, data.X, data.y, cv=3) == pytest.approx(plain)
+    assert plain.min() > 0.5
+
+
+@pytest.mark.filterwarnings("ignore:X is not standardised", "ignore:y is not on")
+@pytest.mark.parametrize(
+    ("scales", "unit", "repeats"),
+    [(0.5, 1, 1), (np.geomspace(1.8, 0.3, 30), 1, 1), (1, 10, 1), (1, 1, 4)],
+    ids=["X/2", "correlated", "10 y", "repeated inputs"],
+)
+def test_the_variance_is_honest_on_data_that_defy_the_model(scales, unit, repeats):
+    model, rng = RELU.replace(delta=0.01), np.random.default_rng(1)
+    data = ewnn.generate(model, 30, 2, seed=0)
+    X, X_test = np.tile(scales * data.X, (repeats, 1)), scales * rng.standard_normal((20_000, 30))
+    y, y_test = (unit * model.channel.sample(rng, data.teacher(each)) for each in (X, X_test))
+    fit = GampRie(model, tol=0.01).fit(X, y)
+    squares = (y_test - fit.predict(X_test)) ** 2
+    assert abs(fit.variance_ + 0.01 - squares.mean()) < 4 * squares.std() / np.sqrt(data.n)
+    assert fit.predict_variance(X_test[:1]) == pytest.approx(fit.variance_ + 0.01)
+
+
+def test_too_large_a_delta_leaves_no_error_to_report():
+    data = ewnn.generate(RELU, 16, 4, seed=1)
+    fit = GampRie(RELU.replace(delta=0.5)).fit(data.X, data.y)
+    assert np.isnan(fit.variance_)
+    true = 0.1 + fit.mmse(data.teacher)
+    assert fit.predict_variance(data.X[:1]) == pytest.approx(true, rel=4 * np.sqrt(2 / data.n))
+
+
+def test_labels_that_say_nothing_get_even_odds():
+    data = ewnn.generate(SIGN, 12, 6, seed=0)
+    fit = GampRie(SIGN, max_iter=20).fit(data.X, np.random.default_rng(0).permutation(data.y))
+    assert np.abs(fit.predict_proba(data.X) - 0.5).mean() < 4 * 0.5 / np.sqrt(data.n)
+
+
+@pytest.mark.filterwarnings("error", "ignore::FutureWarning:arviz")
+def test_the_manuals_examples():
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), flags=re.DOTALL):
+        exec(code, names)
+    model, data, fit = names["model"], names["data"], names["fit"]
+    universal = ewnn.solve(model, 2, phase="universal", d=20).mmse
+    assert fit.mmse(data.teacher) == pytest.approx(universal, rel=5 / 20)
+    squares = (fit.predict_latent(names["X_test"]) + data.y.mean() - data.teacher(names["X_test"])) ** 2
+    assert abs(names["on_test"] - fit.mmse(data.teacher)) < 4 * squares.std() / np.sqrt(squares.size)
+    assert names["search"].best_params_ == {"model__delta": 0.1}
+    assert names["accuracies"].mean() > 0.5 + 4 * 0.5 / np.sqrt(800)
+    assert names["summary"]["r_hat"].max() == pytest.approx(names["post"].diagnostics.rhat, abs=0.01)
 
 
 def test_the_predictive_variance_makes_up_for_too_small_a_delta():

@@ -44,6 +44,7 @@ def test_below_the_transition_it_gives_up_and_says_so():
     with pytest.warns(ewnn.ConvergenceWarning, match="did not beat the universal error in 45 epochs"):
         fit = ewnn.find_teacher(model, data, epochs=45, seed=1)
     assert not fit.converged
+    assert fit.mmse() == ewnn.GampRie(model).fit(data.X, data.y).mmse(data.teacher)
     X = np.random.default_rng(0).standard_normal((50_000, 40))
     squares = (data.teacher(X) - fit.predict_latent(X)) ** 2
     assert abs(fit.mmse() - squares.mean()) < 4 * squares.std() / np.sqrt(squares.size)
@@ -54,7 +55,34 @@ def test_leaving_out_a_step_changes_the_search_or_its_result():
     model = HE23.replace(activation=[0, 1, 1.4, 1])
     data = ewnn.generate(model, 24, 1.5, seed=0)
     fits = [ewnn.find_teacher(model, data, epochs=40, without=step, seed=1) for step in STEPS]
-    assert len({(*fit.history["loss"], fit.mmse()) for fit in fits}) == len(STEPS)
+    assert len({(*fit.history["loss"], fit.network.W.tobytes()) for fit in fits}) == len(STEPS)
+
+
+def test_repeated_inputs_are_held_out_together():
+    model = HE23.replace(activation="he3")
+    data = ewnn.generate(model, 30, 0.5, seed=0)
+    X = np.tile(data.X, (2, 1))
+    twice = ewnn.Data(X, model.channel.sample(np.random.default_rng(1), data.teacher(X)), data.teacher)
+    with pytest.warns(ewnn.ConvergenceWarning, match="predicts with GAMP-RIE"):
+        fit = ewnn.find_teacher(model, twice, epochs=100, seed=1)
+    assert fit.mmse() == pytest.approx(np.var(data.teacher(model.inputs.test_set(100_000, 30))), rel=0.05)
+
+
+def test_a_success_that_few_samples_cannot_confirm_is_kept():
+    model = ewnn.Model("silu", 0.5, delta=0.1)
+    with pytest.warns(ewnn.ConvergenceWarning, match="could not confirm"):
+        fit = ewnn.find_teacher(model, ewnn.generate(model, 24, 5, seed=0), epochs=200, seed=1)
+    assert fit.mmse() < 0.05 * ewnn.solve(model, 5, phase="universal").mmse
+
+
+@pytest.mark.filterwarnings("error", "ignore::ewnn.ConvergenceWarning")
+@pytest.mark.parametrize(("scales", "mean"), [(np.sqrt(6.4 / np.arange(1, 25)), 0), (1, 1)])
+def test_it_does_not_diverge_on_correlated_or_shifted_inputs(scales, mean):
+    data, rng = ewnn.generate(RELU, 24, 6, seed=0), np.random.default_rng(1)
+    X, X_test = scales * data.X + mean, scales * rng.standard_normal((5000, 24)) + mean
+    y = RELU.channel.sample(rng, data.teacher(X))
+    fit = ewnn.find_teacher(RELU, ewnn.Data(X, y, data.teacher), epochs=150, seed=1)
+    assert fit.history["loss"].iloc[-1] < y.var() and fit.mmse(X=X_test) < y.var() / 4
 
 
 def planted(model, change):

@@ -58,14 +58,36 @@ def test_it_learns_labels(delta):
 
 
 @short
-def test_the_teacher_changes_nothing_but_the_history_and_a_seed_repeats():
-    blind = ewnn.train(RELU, ewnn.Data(DATA.X, DATA.y), epochs=5, seed=1)
-    first, other = (ewnn.train(RELU, DATA, epochs=5, seed=seed) for seed in (1, 2))
-    assert np.array_equal(blind.network.W, first.network.W) and not np.array_equal(
-        first.network.W, other.network.W
+def test_a_seed_repeats_and_the_teachers_weights_are_not_used():
+    shifted = DATA.y + 1  # so that the teacher does not tell the constant either
+    blind = ewnn.train(RELU, ewnn.Data(DATA.X, shifted), epochs=5, seed=1)
+    first, other = (
+        ewnn.train(RELU, ewnn.Data(DATA.X, shifted, DATA.teacher), epochs=5, seed=s) for s in (1, 2)
     )
+    assert np.array_equal(blind.network.W, first.network.W)
+    assert not np.array_equal(first.network.W, other.network.W)
     with pytest.raises(ValueError, match="no teacher"):
         blind.mmse()
+
+
+@short
+def test_unknown_readouts_are_learnt():
+    model = RELU.replace(delta=0.01, readout="gaussian")
+    data = ewnn.generate(model, 16, 5, seed=0)
+    fit = ewnn.train(model, ewnn.Data(data.X, data.y), epochs=300, seed=1)
+    X = model.inputs.test_set(10_000, 16)
+    assert np.mean((fit.predict(X) - data.teacher(X)) ** 2) < ewnn.solve(model, 5, phase="universal").mmse
+
+
+@short
+def test_the_predictive_variance_is_not_the_training_loss():
+    model = RELU.replace(delta=0.1)
+    data = ewnn.generate(model, 20, 1, seed=0)
+    fit = ewnn.train(model, data, epochs=100, seed=1)
+    true, reported = 0.1 + fit.mmse(), fit.predict_variance(data.X[:1])[0]
+    assert fit.history["loss"].iloc[-1] < true / 2
+    # The folds learn from a fifth fewer samples, which may cost up to a quarter more error.
+    assert -4 * np.sqrt(2 / data.n) < np.log(reported / true) < np.log(1.25) + 4 * np.sqrt(2 / data.n)
 
 
 @short
