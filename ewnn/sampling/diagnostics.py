@@ -118,9 +118,10 @@ def _of_progress(run: Run, moved: Mixing, error: float) -> Verdict | None:
     """Chains must have arrived at energy 1, and must move. If not, see how long they would take."""
     energies = run.rows[..., _ENERGY].mean(axis=0)
     earlier, energy = energies[run.burn_in // 2 : run.burn_in].mean(), energies[run.burn_in :].mean()
-    allowed = MAX_DEVIATION * error
+    allowed = MAX_DEVIATION * error + 1e-9  # under uniform noise the energy has no scatter but rounding
+    has_arrived = abs(energy - 1) <= allowed
     reasons, factor = [], 2.0
-    if not abs(energy - 1) <= allowed:
+    if not has_arrived:
         reasons.append(f"the energy is {energy:.4g} ± {error:.2g}, not 1")
         factor = max(factor, _factor_to_arrive(earlier - 1, energy - 1, allowed / 2))
     if moved.near < MIN_MIXING:
@@ -129,15 +130,13 @@ def _of_progress(run: Run, moved: Mixing, error: float) -> Verdict | None:
     if not reasons:
         return None
 
-    needed = factor * energies.size
-    if needed <= _PATIENCE * max(energies.size, _USUAL_SWEEPS):
+    needed, limit = factor * energies.size, _PATIENCE * max(energies.size, _USUAL_SWEEPS)
+    if needed <= limit:
         return _too_short(needed, *reasons)
-    if moved.near < MIN_MIXING:
-        return _stuck(*reasons, remedy=f"This is a glass, which a larger delta melts. {_OTHER_LEARNERS}")
-    remedy = (
-        f"Check that the model and its noise fit the data. If they do, this is a glass: {_OTHER_LEARNERS}"
+    lead = "This" if has_arrived else "Check that the model and its noise fit the data. If they do, this"
+    return _stuck(
+        *reasons, remedy=f"{lead} is a glass, which would outlast {limit} sweeps. {_OTHER_LEARNERS}"
     )
-    return _stuck(*reasons, remedy=remedy)
 
 
 def _factor_to_arrive(earlier: float, later: float, goal: float) -> float:

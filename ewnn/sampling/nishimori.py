@@ -10,13 +10,14 @@ from ewnn.sampling.start import has_width_of
 def energy_error(channel: Channel, y: np.ndarray, lam: np.ndarray) -> float:
     """The standard error of the mean energy, over data sets.
 
-    One wild label would widen it enough to excuse itself. So the scatter of the energies counts only up to
-    twice that of labels which the model itself draws.
+    One wild label would widen it enough to excuse itself. So the scatter of the energies counts only within
+    a factor of 2 of that of labels which the model itself draws.
     """
     repeated = np.resize(lam, max(lam.size, 1000))
     drawn = channel.sample(np.random.default_rng(0), repeated)
+    usual = channel.energies(drawn, repeated).std()
     with np.errstate(invalid="ignore"):  # a state that the data rule out has infinite energy
-        scatter = np.fmin(channel.energies(y, lam).std(), 2 * channel.energies(drawn, repeated).std())
+        scatter = max(np.fmin(channel.energies(y, lam).std(), 2 * usual), usual / 2)
     return float(scatter / np.sqrt(y.size))
 
 
@@ -33,9 +34,11 @@ def mismatch(model: Model, data: Data) -> str | None:
         return "prior"
     if not model.readout.could_give(teacher.v):
         return "read-outs"
-    lam, y = teacher(data.X), data.y - label_shift(model, data)
-    # Over the model's own labels the teacher's energy is 1. Few samples give it a long tail, hence the floor.
-    allowed = max(6 * energy_error(model.channel, y, lam), 6 * np.sqrt(2 / data.n))
-    if not abs(model.channel.energies(y, lam).mean() - 1) <= allowed:
-        return "noise"
-    return None
+    lam = teacher(data.X)
+
+    def gives(y: np.ndarray) -> bool:
+        # Over the model's labels the teacher's energy is 1. Few samples give it a long tail, hence the floor.
+        allowed = max(6 * energy_error(model.channel, y, lam), 6 * np.sqrt(2 / data.n))
+        return bool(abs(model.channel.energies(y, lam).mean() - 1) <= allowed)
+
+    return None if gives(data.y) or gives(data.y - label_shift(model, data)) else "noise"
