@@ -63,6 +63,11 @@ class Curve(ABC):
 
     tolerance: ClassVar[float] = ROUNDING  # to which it pays to match α
 
+    @property
+    def accuracy(self) -> float:
+        """A point that its equations change by a larger share is no solution."""
+        return 1e-6
+
     @abstractmethod
     def at(self, t: Array) -> Points:
         """The solutions at these values of the parameter."""

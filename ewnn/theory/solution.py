@@ -13,8 +13,6 @@ from ewnn.theory.equations import Array
 if TYPE_CHECKING:
     import pandas as pd
 
-_TOLERANCE = 1e-6  # a solution that its equations change by more is refused
-
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Solution:
@@ -87,8 +85,9 @@ def describe(model: Model, theory: str, found: Found, alpha: Array) -> Solution:
         with np.errstate(invalid="ignore", over="ignore"):  # at the infinite B that is excused below
             Q[here], misfit[here] = piece.curve.put_back(model, flat[here], own)
 
+    accuracy = np.array([piece.curve.accuracy for piece in found.pieces])[found.on_piece]
     extreme = (points.B < 1e-200) | (points.B > 1e280)  # there B stands for no data, or for no error
-    if (failed := ~(extreme | (misfit <= _TOLERANCE))).any():
+    if (failed := ~(extreme | (misfit <= accuracy))).any():
         raise ValueError(
             f"the {theory} theory's solver did not converge for {model} at {failed.sum()} values of alpha, "
             f"from {flat[failed].min():.6g} to {flat[failed].max():.6g}: its equations are off by up to "

@@ -33,6 +33,11 @@ class UnifiedCurve(Curve):
     informed: ClassVar[bool] = False
     tolerance = 1e-10
 
+    @property
+    def accuracy(self) -> float:
+        """The quadrature over a continuous law is good to 1e-9 as a rule, but to 2e-5 where a jump is born."""
+        return super().accuracy if self.readout.discrete else 1e-4
+
     @cached_property
     def _search(self) -> Search:
         return Search(self, self.informed)
@@ -58,11 +63,12 @@ class UnifiedCurve(Curve):
         """The winner among the candidates whose x, the search's variable, lies between `low` and `high`."""
         found = self._search.candidates(B, low, high)
         points = self._points(B[found.problem], self._units(found))
+        is_root = np.abs(found.mismatch) <= self.accuracy
         if self.informed:
-            score = np.where(found.is_root, 0, 2) - points.qw
+            score = np.where(is_root, 0, 2) - points.qw
         else:
             information = self._at_fixed_B(points)
-            score = np.where(found.is_root, 1, 1 + 1e-9) * information  # a jump must not win by rounding
+            score = np.where(is_root, 1, 1 + 1e-9) * information  # a jump must not win by rounding
         by_problem_then_score = np.lexsort([score, found.problem])
         winners = by_problem_then_score[np.unique(found.problem[by_problem_then_score], return_index=True)[1]]
         return found.take(winners), points.take(winners)

@@ -28,7 +28,7 @@ _FOR_CLASSES = np.arange(0.15, 10, 0.03)  # more of them, since a small class th
 _LOG_QW_HATS = nodes(
     np.arange(T[0] - 1, -5), np.arange(-5, 5, 0.1), np.arange(5, 20, 0.5), np.linspace(20, T[-1], 34)
 )
-_SOLVED = 1e-6  # a root leaves a far smaller mismatch than this, and a jump a far larger one
+_ON_THE_WAY = np.array([-1.5, -0.3, 0.7, 1.7, 3])  # values of ln q̂_W between which q_W rises
 _REACH = 9.0  # of the quadrature over read-outs whose law has no bound
 
 
@@ -41,11 +41,6 @@ class Trials(NamedTuple):
     v2: Array
     shares: Array
     qw_hat: Array
-
-    @property
-    def is_root(self) -> Array:
-        """Whether each trial solves the equations."""
-        return np.abs(self.mismatch) <= _SOLVED
 
     def take(self, index: Array) -> "Trials":
         """Some of the trials."""
@@ -71,9 +66,10 @@ class Search:
             return _roots(lambda x, i: self.suppose_overlap(x, i, B[i], lead[i]), _LOG_QW_HATS, low, high)
         grid = nodes(_MINUS_LOG_BETAS, _FOR_CLASSES if self.path.readout.discrete else [])
         found = _roots(lambda x, i: self.suppose_beta(x, i, B[i]), grid, low, high)
-        if found.is_root.all() or not self.path.readout.discrete:
+        is_jump = np.abs(found.mismatch) > self.path.accuracy
+        if not is_jump.any() or not self.path.readout.discrete:
             return found
-        hidden = self._within_jumps(B, found.take(~found.is_root))
+        hidden = self._within_jumps(B, found.take(is_jump))
         return Trials(*map(np.concatenate, zip(found, hidden, strict=True)))
 
     def coupling(self, beta: Array, B: Array) -> Array:
@@ -92,7 +88,8 @@ class Search:
             t = branches.best(v2 * B[:, None], self.informed)
         else:
             entries = branches.entries(self.informed) / B[:, None]
-            v2, shares = _quadrature(self.path.readout, cuts=np.sqrt(entries))
+            on_the_way = branches.drive_for(_ON_THE_WAY) / B[:, None]
+            v2, shares = _quadrature(self.path.readout, np.sqrt(entries), np.sqrt(on_the_way))
             branch = np.sum(v2[:, :, None] > entries[:, None, 1:], axis=2)
             t = branches.root(v2 * B[:, None], branch)
         qw_hat = qw_hat_at(t)
@@ -157,17 +154,19 @@ class Search:
         return qw_hat_at(branches.best(self.v2 * B[:, None], self.informed))[:, self.class_of]
 
 
-def _quadrature(law: Readout, cuts: Array) -> tuple[Array, Array]:
-    """The classes of a continuous law, as v² and shares: the nodes and the weights of a quadrature.
+def _quadrature(law: Readout, jumps: Array, on_the_way: Array) -> tuple[Array, Array]:
+    """The classes of a continuous law, as v² and shares: the nodes and the weights of a quadrature in |v|.
 
-    It is cut at the |v| where q_W(v) leaves 0 or jumps. Fixed nodes would each make a small jump.
+    Its panels end where q_W(v) leaves 0 or `jumps`, since fixed nodes would each make a small jump of their
+    own. They also end where q_W(v) passes certain values `on_the_way`, and so are narrow where it is steep.
     """
     top = min(law.bound, _REACH)
-    cuts = np.clip(cuts, 1e-6, top)[:, np.minimum([0, 1, 2], cuts.shape[1] - 1)]
-    # q_W(v) rises steeply after it has left 0, so the panels there start narrow.
-    graded = cuts[:, :1] * (top / cuts[:, :1]) ** np.array([0.03, 0.15, 0.4, 0.7])
-    fixed = np.tile(top * np.array([0, 0.2, 0.45, 1]), (len(cuts), 1))
-    v, weights = gauss_panels(np.sort(np.hstack([fixed, cuts, graded])), 8)
+    jumps = np.clip(jumps, 1e-6, top)[:, np.minimum([0, 1, 2], jumps.shape[1] - 1)]
+    on_the_way = np.clip(on_the_way, jumps[:, :1], top)
+    last = on_the_way[:, -1:]
+    beyond = last * (top / last) ** np.array([0.2, 0.55])  # there may be decades between the two
+    fixed = np.tile(top * np.array([0, 0.2, 0.45, 1]), (len(jumps), 1))
+    v, weights = gauss_panels(np.sort(np.hstack([fixed, jumps, on_the_way, beyond])), 7)
     shares = weights * law.density(v)
     shares /= shares.sum(axis=1, keepdims=True)
     second_moment = np.sum(shares * v * v, axis=1, keepdims=True)  # 1, but for the quadrature's error

@@ -85,6 +85,10 @@ class Branches:
                 entries[:, later] = np.max(ties, axis=0)
         return np.minimum.accumulate(entries[:, ::-1], axis=1)[:, ::-1]
 
+    def drive_for(self, t: Array) -> Array:
+        """The drives at which these values of t are stationary, to the nearest node."""
+        return self._drive_at(np.searchsorted(T, t))
+
     def _drive_at(self, nodes: Array) -> Array:
         """The drive whose root lies at these nodes."""
         with np.errstate(divide="ignore", over="ignore"):

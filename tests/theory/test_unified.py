@@ -180,6 +180,12 @@ def test_continuous_readouts_against_a_fine_grid(readout):
     assert np.abs(s.Q - np.interp(np.abs(model.readout.values), v, model.prior.overlap(best))).max() < 0.01
 
 
+def test_the_error_falls_smoothly_where_a_jump_in_the_readouts_overlap_is_born():
+    model = ewnn.Model("gelu", 5.33, delta=26.6, readout="gaussian")
+    falls = np.diff(solve(model, np.linspace(2040, 2065, 51)).mmse)
+    assert falls[1:] == pytest.approx(falls[:-1], rel=0.01)
+
+
 def test_a_small_class_jumps_where_it_should():
     values = [0.547562, 0.768371, 1.19056, 1.55075]
     shares = np.array([0.239845, 0.385855, 0.202395, 0.171905])
