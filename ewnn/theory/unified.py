@@ -35,7 +35,7 @@ class UnifiedCurve(Curve):
 
     @property
     def accuracy(self) -> float:
-        """The quadrature over a continuous law is good to 1e-9 as a rule, but to 2e-5 where a jump is born."""
+        """The quadrature over a continuous law is good to 1e-8 as a rule, and to 1e-5 at worst."""
         return super().accuracy if self.readout.discrete else 1e-4
 
     @cached_property

@@ -28,7 +28,7 @@ _FOR_CLASSES = np.arange(0.15, 10, 0.03)  # more of them, since a small class th
 _LOG_QW_HATS = nodes(
     np.arange(T[0] - 1, -5), np.arange(-5, 5, 0.1), np.arange(5, 20, 0.5), np.linspace(20, T[-1], 34)
 )
-_ON_THE_WAY = np.array([-1.5, -0.3, 0.7, 1.7, 3])  # values of ln q̂_W between which q_W rises
+_ON_THE_WAY = np.array([-1.2, 0.2, 1.3, 2.6, 4.1])  # values of ln q̂_W between which q_W rises
 _REACH = 9.0  # of the quadrature over read-outs whose law has no bound
 
 
@@ -164,9 +164,9 @@ def _quadrature(law: Readout, jumps: Array, on_the_way: Array) -> tuple[Array, A
     jumps = np.clip(jumps, 1e-6, top)[:, np.minimum([0, 1, 2], jumps.shape[1] - 1)]
     on_the_way = np.clip(on_the_way, jumps[:, :1], top)
     last = on_the_way[:, -1:]
-    beyond = last * (top / last) ** np.array([0.2, 0.55])  # there may be decades between the two
+    beyond = last * (top / last) ** 0.4  # there may be decades between the two
     fixed = np.tile(top * np.array([0, 0.2, 0.45, 1]), (len(jumps), 1))
-    v, weights = gauss_panels(np.sort(np.hstack([fixed, jumps, on_the_way, beyond])), 7)
+    v, weights = gauss_panels(np.sort(np.hstack([fixed, jumps, on_the_way, beyond])), 8)
     shares = weights * law.density(v)
     shares /= shares.sum(axis=1, keepdims=True)
     second_moment = np.sum(shares * v * v, axis=1, keepdims=True)  # 1, but for the quadrature's error
