@@ -17,11 +17,12 @@ _BLOCK = 2**18  # inputs and pre-activations handled at a time, so that both pro
 
 
 class Pull(NamedTuple):
-    """The outputs λ on some samples, and the sums over them of κ ∂λ/∂W and κ ∂λ/∂v."""
+    """The outputs λ on some samples, and the sums over them of κ ∂λ/∂W, κ ∂λ/∂v and, for a constant b, κ."""
 
     lam: Array
     on_W: Array
     on_v: Array
+    on_b: float
 
 
 def pull(
@@ -45,6 +46,7 @@ def pull(
     lam = np.empty(len(X) if rows is None else rows.size, np.float32)
     sum_W = np.zeros_like(W)
     sum_v = np.zeros_like(v)
+    sum_kappa = 0.0
     size = max(_BLOCK // (k + d), 256)
     for start in range(0, lam.size, size):
         block = slice(start, start + size)
@@ -57,8 +59,9 @@ def pull(
         hidden = np.empty_like(h) if on_v else None
         lam[block] = activate(table, h, readout, hidden)  # h now holds σ′(h)
         kappa = score(labels, lam[block]).astype(np.float32, copy=False)
+        sum_kappa += float(kappa.sum())
         h *= kappa
         sum_W += h @ x
         if hidden is not None:
             sum_v += hidden @ kappa
-    return Pull(lam, readout[:, None] * sum_W / d**0.5, sum_v / k**0.5)
+    return Pull(lam, readout[:, None] * sum_W / d**0.5, sum_v / k**0.5, sum_kappa)

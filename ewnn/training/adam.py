@@ -151,7 +151,7 @@ def _descend(
                 if learns_v:
                     v += rate * (on_v.direction(force.on_v) - decay * v)
                 if learns_b:
-                    b += rate * on_b.direction(score(data.y[batch], force.lam).sum())
+                    b += rate * on_b.direction(np.array(force.on_b))
 
             if not (np.isfinite(W).all() and np.isfinite(v).all()):
                 raise ValueError(

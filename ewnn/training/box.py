@@ -55,9 +55,9 @@ class Descent:
         residuals = np.zeros_like(y)
         sum_W = np.zeros_like(self.W)
         for batch in batches:
-            lam, force, _ = pull(self._table, self.W, self.v, X, y, self._score, rows=batch)
-            residuals[batch] = y[batch] - lam
-            self._move(force)
+            force = pull(self._table, self.W, self.v, X, y, self._score, rows=batch)
+            residuals[batch] = y[batch] - force.lam
+            self._move(force.on_W)
             sum_W += self.W
         return residuals, sum_W / len(batches)
 
