@@ -9,7 +9,7 @@ from ewnn._numerics.quadrature import normal_panels
 from ewnn.model import Data, Model, Network
 from ewnn.sampling.chain import State, Step
 from ewnn.sampling.force import Gradient
-from ewnn.sampling.outer import Outer, label_precision
+from ewnn.sampling.outer import Outer, sharpest_precision
 
 TARGET_ACCEPTANCE = 0.75
 _JITTER = 0.2  # each trajectory has its own step size, so that none is periodic
@@ -26,7 +26,7 @@ def mass_matrix(model: Model, data: Data, v: np.ndarray) -> np.ndarray:
     z, weights = normal_panels([0.0], order=48)
     slope = (sigma(z + 0.05) - sigma(z - 0.05)) / 0.1  # finite even where σ jumps
     slope_variance = (slope - sigma.mu1) ** 2 @ weights
-    A = label_precision(model)
+    A = sharpest_precision(model)
     curvature = sigma.mu1**2 * np.outer(v, v) + slope_variance * np.diag(v * v)
     return np.eye(v.size) + data.n * A / (v.size * data.d) * curvature
 

@@ -81,7 +81,7 @@ class Outer:
 
     def _step_of_b(self, output: np.ndarray, rng: np.random.Generator) -> float:
         """Where a short random walk takes b, whose prior is flat."""
-        width = (self.y.size * label_precision(self.model)) ** -0.5  # of its posterior, given the network
+        width = (self.y.size * sharpest_precision(self.model)) ** -0.5  # of its posterior, given the network
         steps = 2.4 * width * rng.standard_normal(_STEPS_OF_B)
         total, misfit = 0.0, self.misfit(output)
         for step, allowance in zip(steps, rng.standard_exponential(_STEPS_OF_B), strict=True):
@@ -91,6 +91,6 @@ class Outer:
         return total
 
 
-def label_precision(model: Model) -> float:
+def sharpest_precision(model: Model) -> float:
     """A(V) at a tiny V: what a label says about a λ that is nearly known. Even hard edges leave it finite."""
     return float(model.channel.precision(1e-8 * model.r_K, model.r_K))

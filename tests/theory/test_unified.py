@@ -182,8 +182,10 @@ def test_continuous_readouts_against_a_fine_grid(readout):
 
 def test_the_error_falls_smoothly_where_a_jump_in_the_readouts_overlap_is_born():
     model = ewnn.Model("gelu", 5.33, delta=26.6, readout="gaussian")
-    falls = np.diff(solve(model, np.linspace(2040, 2065, 51)).mmse)
-    assert falls[1:] == pytest.approx(falls[:-1], rel=0.01)
+    s = solve(model, np.linspace(2040, 2065, 51))
+    smooth = np.polynomial.Polynomial.fit(s.alpha, s.mmse, 2)(s.alpha)
+    assert (np.diff(s.mmse) < 0).all()
+    assert s.mmse == pytest.approx(smooth, rel=1e-5)  # the quadrature's stated accuracy
 
 
 def test_a_small_class_jumps_where_it_should():
