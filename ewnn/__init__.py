@@ -5,8 +5,7 @@ The public names are listed in __init__.pyi. Each is imported on first use, so t
 
 import lazy_loader
 
-_attribute, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
-__all__ = [name for name in _names if name not in ("experiments", "model")]
+_attribute, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> object:

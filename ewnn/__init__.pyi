@@ -1,5 +1,3 @@
-from . import experiments as experiments
-from . import model as model
 from ._checks import ConvergenceWarning as ConvergenceWarning
 from .experiments import load_results as load_results
 from .experiments import load_traces as load_traces
