@@ -1,4 +1,4 @@
-"""What the four ingredients of a model have in common.
+"""What the ingredients of a model have in common.
 
 This is all that the theory asks of each:
 
@@ -6,6 +6,8 @@ This is all that the theory asks of each:
 - of the prior, `entropy` and `scalar_channel`;
 - of the read-outs' law, `values` and `probabilities`; if it is continuous, `density`, `bound` and `contour`;
 - of the channel, `precision` A(V), `information` J(V), `psi` and `error`.
+
+It takes the inputs to be white. Their law, in inputs.py, serves the data and the exact errors.
 """
 
 from collections.abc import Hashable
