@@ -1,4 +1,4 @@
-"""The README's and the manual's examples give the right values, and the API page lists what the package exports."""
+"""The README's and the manual's examples give the right values, and the API page lists every export."""
 
 import re
 from pathlib import Path
