@@ -1,7 +1,7 @@
 """One Markov chain: what a sampler must provide, and the record that is kept of its sweeps."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -24,33 +24,19 @@ class State(NamedTuple):
     network: Network
     sweep: int
     tuning: dict[str, float]
+    energy: float = np.nan  # these two are for the trace, and no later sweep depends on them
+    acceptance: float = np.nan
 
     @property
-    def sample(self) -> "Sample":
-        """The draw that this state is."""
-        return Sample(self.network, self.tuning.get("b", 0.0))
-
-
-class Sample(NamedTuple):
-    """A draw from the posterior: a network, and the constant that is added to its λ."""
-
-    network: Network
-    b: float
-
-
-class Step(NamedTuple):
-    """The outcome of a sweep."""
-
-    network: Network
-    energy: float
-    acceptance: float
-    tuning: dict[str, float]
+    def b(self) -> float:
+        """The constant that is added to the network's λ."""
+        return self.tuning.get("b", 0.0)
 
 
 class Sampler(Protocol):
     """A Markov kernel on one data set. Its chains run on threads, so they must not write to it."""
 
-    def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[Step | None]:
+    def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[State | None]:
         """Sweep on from `state` without end. Yield None within a long sweep, to let Ctrl-C through."""
 
 
@@ -65,12 +51,12 @@ def is_kept(sweep: int, total: int) -> bool:
 
 @dataclass(frozen=True)
 class Record:
-    """A chain's state and generator, a row of COLUMNS for each sweep, and the kept samples by sweep."""
+    """A chain's state and generator, a row of COLUMNS for each sweep, and the states that it keeps."""
 
     state: State
     generator: dict
     rows: np.ndarray = field(default_factory=lambda: np.empty((0, len(COLUMNS))))
-    kept: dict[int, Sample] = field(default_factory=dict)
+    kept: list[State] = field(default_factory=list)
 
 
 class Chain:
@@ -90,22 +76,19 @@ class Chain:
             yield from self._run_block(rng, rows)
             if self.sweep % BLOCK == 0:
                 self.saved = self.record
-        self.record = replace(self.record, kept=self.record.kept | {total: self.record.state.sample})
 
     def _run_block(self, rng: np.random.Generator, rows: np.ndarray) -> Iterator[None]:
         """Sweep on to the end of a block or of `rows`, and fill those in."""
-        kept = dict(self.record.kept)
-        for step in self.sampler.sweeps(self.record.state, rng):
+        kept = self.record.kept
+        for state in self.sampler.sweeps(self.record.state, rng):
             yield
-            if step is None:
+            if state is None:
                 continue
-            rows[self.sweep, :2] = step.energy, step.acceptance
+            rows[self.sweep, :2] = state.energy, state.acceptance
             if self.teacher is not None:
-                rows[self.sweep, 2:] = overlaps(self.teacher, step.network)
-            self.sweep += 1
-            state = State(step.network, self.sweep, dict(step.tuning))
-            kept[self.sweep] = state.sample
-            kept = {sweep: sample for sweep, sample in kept.items() if is_kept(sweep, self.sweep)}
+                rows[self.sweep, 2:] = overlaps(self.teacher, state.network)
+            self.sweep = state.sweep
+            kept = [each for each in [*kept, state] if is_kept(each.sweep, self.sweep)]
             if self.sweep == len(rows) or self.sweep % BLOCK == 0:
                 self.record = Record(state, dict(rng.bit_generator.state), rows[: self.sweep], kept)
                 return

@@ -13,7 +13,7 @@ import numpy as np
 from ewnn import _files
 from ewnn.model import Activation, Network
 from ewnn.sampling import format1
-from ewnn.sampling.chain import COLUMNS, Record, Sample, State
+from ewnn.sampling.chain import COLUMNS, Record, State
 from ewnn.sampling.problem import Problem, agree
 
 FORMAT = "ewnn checkpoint"
@@ -35,7 +35,7 @@ def save(path: Path, problem: Problem, records: list[Record]) -> None:
     arrays: dict[str, Any] = dict(problem.fingerprints)
     chains = []
     for c, record in enumerate(records):
-        networks = [record.state.network, *(sample.network for sample in record.kept.values())]
+        networks = [state.network for state in [record.state, *record.kept]]
         arrays[f"W{c}"] = [network.W for network in networks]
         arrays[f"v{c}"] = [network.v for network in networks]
         arrays[f"trace{c}"] = record.rows
@@ -43,8 +43,8 @@ def save(path: Path, problem: Problem, records: list[Record]) -> None:
             {
                 "tuning": record.state.tuning,
                 "generator": record.generator,
-                "kept": [*record.kept],
-                "b": [sample.b for sample in record.kept.values()],
+                "kept": [state.sweep for state in record.kept],
+                "b": [state.b for state in record.kept],
             }
         )
     header = {"format": FORMAT, "version": VERSION, "problem": problem.options, "chains": chains}
@@ -73,7 +73,8 @@ def read(path: Path, activation: Activation) -> tuple[dict[str, Any], list[Recor
         last, *earlier = (Network(W, v, activation) for W, v in weights)
         rows = arrays[f"trace{c}"].reshape(-1, len(COLUMNS))
         constants = chain.get("b", [0.0] * len(earlier))  # format 1 has none
-        kept = dict(zip(chain["kept"], map(Sample, earlier, constants), strict=True))
+        stored = zip(earlier, chain["kept"], constants, strict=True)
+        kept = [State(network, sweep, {"b": b}) for network, sweep, b in stored]
         records.append(Record(State(last, len(rows), chain["tuning"]), chain["generator"], rows, kept))
     return arrays | header["problem"] | {"version": header["version"]}, records
 

@@ -46,7 +46,7 @@ def _gives_its_trace(record: Record, problem: Problem) -> bool:
     rounding = 1e-5 * (1 + (data.n * (model.delta or 1)) ** -0.5)
     if record.state.network.W.shape[1] != data.d:
         return False
-    for sweep, (network, _) in record.kept.items():
+    for network, sweep, *_ in record.kept:
         energy, _, *with_teacher = record.rows[sweep - 1]
         if not np.isclose(model.channel.energies(data.y, network(data.X)).mean(), energy, rtol=rounding):
             return False

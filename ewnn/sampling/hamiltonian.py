@@ -7,7 +7,7 @@ import numpy as np
 
 from ewnn._numerics.quadrature import normal_panels
 from ewnn.model import Data, Model, Network
-from ewnn.sampling.chain import State, Step
+from ewnn.sampling.chain import State
 from ewnn.sampling.force import Gradient
 from ewnn.sampling.outer import Outer, sharpest_precision
 
@@ -75,7 +75,7 @@ class Hamiltonian:
         """-ln(prior × likelihood), in float64."""
         return float(np.sum(W**2) / 2 - self.model.channel.log_likelihood(self.outer.y, output).sum())
 
-    def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[Step | None]:
+    def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[State | None]:
         """See `Sampler.sweeps`."""
         sigma, outer, X = self.model.activation, self.outer, self.data.X
         W, v, b = state.network.W, state.network.v, outer.constant(state)
@@ -113,4 +113,4 @@ class Hamiltonian:
                 adapted = sweep
             energy = self.model.channel.energies(outer.y, output).mean()
             tuning = {"step_size": size, "warmup": adapted, "b": b + outer.centre}
-            yield Step(Network(W, v, sigma), energy, acceptance, tuning)
+            yield State(Network(W, v, sigma), sweep, tuning, energy, acceptance)

@@ -1,6 +1,7 @@
 """One Metropolis sweep: its random numbers and the cached state that the loop works on."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -9,7 +10,7 @@ import numpy as np
 from ewnn import _notices
 from ewnn._numerics.compiling import COMPILED
 from ewnn.model import Data, Model, Network
-from ewnn.sampling.chain import State, Step
+from ewnn.sampling.chain import State
 from ewnn.sampling.forms import Parameters, compiled_forms
 from ewnn.sampling.kernel import array_loop, compiled_loop
 from ewnn.sampling.outer import Outer
@@ -75,7 +76,7 @@ class Metropolis:
             self.loop = array_loop(sigma, outer.misfit)
             self._visits_between_pauses = max(int(2e5 / (data.n + 1000)), 1)
 
-    def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[Step | None]:
+    def sweeps(self, state: State, rng: np.random.Generator) -> Iterator[State | None]:
         """See `Sampler.sweeps`."""
         model, outer, n = self.model, self.outer, self.data.n
         v, b = state.network.v, outer.constant(state)
@@ -85,7 +86,7 @@ class Metropolis:
         def pre(i: int) -> np.ndarray:
             return cache.pre[i, :n].astype(float)
 
-        while True:
+        for sweep in itertools.count(state.sweep + 1):
             plan = self.plan(v, rng)
             accepted = 0
             for start in range(0, plan.units.size, self._visits_between_pauses):
@@ -98,7 +99,7 @@ class Metropolis:
                 self._set_output(cache, output)
             network = Network(model.prior.values[cache.levels], v, model.activation)
             energy = model.channel.energies(outer.y, self.output(cache)).mean()
-            yield Step(network, energy, accepted / cache.levels.size, tuning={"b": b + outer.centre})
+            yield State(network, sweep, {"b": b + outer.centre}, energy, accepted / cache.levels.size)
 
     def plan(self, v: np.ndarray, rng: np.random.Generator) -> Plan:
         """Draw the next sweep's proposals: for each four columns, k visits to random units."""

@@ -29,7 +29,7 @@ class Outer:
         if not self.samples_b:
             return 0.0
         if "b" in state.tuning:
-            return state.tuning["b"] - self.centre
+            return state.b - self.centre
         return float(np.mean(self.y - state.network(self.X)))
 
     def misfit(self, output: np.ndarray) -> np.ndarray:

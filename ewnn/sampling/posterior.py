@@ -12,7 +12,7 @@ from ewnn.model.labels import label_shift
 from ewnn.model.overlaps import overlaps
 from ewnn.model.student import Committee, Student
 from ewnn.sampling import estimators
-from ewnn.sampling.chain import COLUMNS, Record, Sample
+from ewnn.sampling.chain import COLUMNS, Record
 from ewnn.sampling.diagnostics import Diagnostics, Run, diagnose
 
 if TYPE_CHECKING:
@@ -45,21 +45,28 @@ class Posterior(Student):
         samples_v: bool = False,
     ) -> None:
         self.model, self._data = model, data
-        self._init, self._samples_v = init, samples_v
-        self._rows = np.array([record.rows for record in records])
-        sweeps = self._rows.shape[1]
+        self._init = init
+        rows = np.array([record.rows for record in records])
+        sweeps = rows.shape[1]
         warmup = max(int(record.state.tuning.get("warmup", 0)) for record in records)
-        self._burn_in = min(max(sweeps // 2, warmup), sweeps - 1)  # the last state always counts
+        burn_in = min(max(sweeps // 2, warmup), sweeps - 1)  # the last state always counts
 
-        kept = [[sample for sweep, sample in each.kept.items() if sweep > self._burn_in] for each in records]
+        self._chains = [
+            [*(state for state in record.kept if burn_in < state.sweep < sweeps), record.state]
+            for record in records
+        ]
         self.networks = [record.state.network for record in records]
-        self.samples = [[sample.network for sample in chain] for chain in kept]
-        self.constants = np.array([[sample.b for sample in chain] for chain in kept])
-        self._states = [network for chain in self.samples for network in chain]
-        self._predictor = Committee(self._states, self.constants.ravel())
+        self.samples = [[state.network for state in chain] for chain in self._chains]
+        self.constants = np.array([[state.b for state in chain] for chain in self._chains])
+        self._predictor = Committee(
+            [each for chain in self.samples for each in chain], self.constants.ravel()
+        )
+        self._run = Run(
+            model, data, rows, burn_in, self.samples, self.constants[0, -1], init is None, samples_v
+        )
 
     def __repr__(self) -> str:
-        chains, sweeps, _ = self._rows.shape
+        chains, sweeps, _ = self._run.rows.shape
         energy, verdict = self.diagnostics.energy, self.diagnostics.verdict
         return f"<Posterior: chains={chains}, sweeps={sweeps}, energy {energy:.3f}, {verdict}>"
 
@@ -68,24 +75,14 @@ class Posterior(Student):
         """A row for each chain and sweep (from 1), of energy, acceptance and overlaps with the teacher."""
         import pandas as pd
 
-        chains, sweeps, _ = self._rows.shape
+        chains, sweeps, _ = self._run.rows.shape
         index = pd.MultiIndex.from_product([range(chains), range(1, sweeps + 1)], names=["chain", "sweep"])
-        return pd.DataFrame(self._rows.reshape(chains * sweeps, -1), index, list(COLUMNS)).reset_index()
+        return pd.DataFrame(self._run.rows.reshape(chains * sweeps, -1), index, list(COLUMNS)).reset_index()
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
         """The `verdict` on the chains, their `problems`, and the figures behind them."""
-        run = Run(
-            self.model,
-            self.data,
-            self._rows,
-            self._burn_in,
-            self.samples,
-            b=self.constants[0, -1],
-            from_prior=self._init is None,
-            samples_v=self._samples_v,
-        )
-        return diagnose(run)
+        return diagnose(self._run)
 
     def overlaps(self, *, match: bool = False) -> "pd.DataFrame":
         """Each chain's mean overlaps with the teacher; see `ewnn.overlaps` for `match`."""
@@ -116,7 +113,7 @@ class Posterior(Student):
         teacher = self._teacher()
         name = estimators.resolve(estimator, self.model, self.data, len(self.samples))
         if name == "exact":
-            with if_slow(f"computing the error of the mean of {len(self._states)} samples"):
+            with if_slow(f"computing the error of the mean of {self.constants.size} samples"):
                 return super().mmse(X=X)
         if X is not None:
             raise estimators.refusal(name, "it takes no X")
@@ -125,14 +122,14 @@ class Posterior(Student):
         shift = label_shift(self.model, self.data)
         if name == "test":
             return estimators.by_test(teacher, lambda X: self.predict_latent(X) - shift)
-        chains = [list(map(Sample, *each)) for each in zip(self.samples, self.constants - shift, strict=True)]
         if name == "chains":
-            return estimators.by_chains(teacher, chains)
+            return estimators.by_chains(teacher, self._chains, shift)
 
-        if not self._samples_v and not np.allclose(np.sort(self.networks[0].v), np.sort(teacher.v)):
+        if not self._run.samples_v and not np.allclose(np.sort(self.networks[0].v), np.sort(teacher.v)):
             raise estimators.refusal(name, "the chains' fixed read-outs are not the teacher's")
+        states = [state for chain in self._chains for state in chain]
         if name == "gibbs":
-            return estimators.by_gibbs(teacher, [sample for chain in chains for sample in chain])
+            return estimators.by_gibbs(teacher, states, shift)
         # Continuous units glide past each other, and lose the teacher's order even if they start in it.
         in_order = self._init is teacher and self.model.prior.discrete
-        return estimators.by_nishimori(teacher, self._states, match=not in_order)
+        return estimators.by_nishimori(teacher, states, match=not in_order)
