@@ -6,7 +6,7 @@ import warnings
 from ewnn import _checks
 from ewnn._notices import progress_bar
 from ewnn._system import one_blas_thread, run_tasks
-from ewnn.model import Model
+from ewnn.model import Data, Model
 from ewnn.sampling import checkpoint
 from ewnn.sampling.chain import Chain, Record, Sampler, State
 from ewnn.sampling.posterior import Posterior
@@ -26,7 +26,23 @@ def require_noise(model: Model) -> None:
         )
 
 
-def run_chains(sampler: Sampler, problem: Problem, start: Start, schedule: Schedule) -> list[Record]:
+def sample(sampler: Sampler, options: dict, given: Data, start: Start, schedule: Schedule) -> Posterior:
+    """Run the chains, and warn if they fail their diagnostics.
+
+    A checkpoint must match the sampler's `options`, and the data as they were `given`, before `admit`.
+    """
+    outer, k = start.outer, start.networks[0].v.size
+    problem = Problem(outer.model, given, start.given, options | {"k": k} | schedule.options)
+    records = _run_chains(sampler, problem, start, schedule)
+    posterior = Posterior(outer.model, outer.data, records, init=start.given, samples_v=outer.samples_v)
+    checks = posterior.diagnostics
+    if not checks.passed:
+        message = f"the chains have not equilibrated ({checks.verdict}): {'; '.join(checks.problems)}"
+        warnings.warn(message, _checks.ConvergenceWarning, stacklevel=3)
+    return posterior
+
+
+def _run_chains(sampler: Sampler, problem: Problem, start: Start, schedule: Schedule) -> list[Record]:
     """Run the chains to their full length, on from the checkpoint if there is one."""
     path = schedule.checkpoint
     if path is not None and path.exists():
@@ -60,14 +76,3 @@ def run_chains(sampler: Sampler, problem: Problem, start: Start, schedule: Sched
     finally:
         save()
     return [chain.record for chain in chains]
-
-
-def judged(posterior: Posterior) -> Posterior:
-    """The posterior, after a warning if its chains fail their diagnostics."""
-    diagnostics = posterior.diagnostics
-    if not diagnostics.passed:
-        message = (
-            f"the chains have not equilibrated ({diagnostics.verdict}): {'; '.join(diagnostics.problems)}"
-        )
-        warnings.warn(message, _checks.ConvergenceWarning, stacklevel=3)
-    return posterior

@@ -61,10 +61,10 @@ class Dynamics:
 class Hamiltonian:
     """Trajectories of `steps` leapfrog steps, whose size adapts during the first `warmup` of them."""
 
-    def __init__(self, model: Model, data: Data, steps: int, warmup: int, outer: Outer) -> None:
-        self.model, self.data, self.outer = model, data, outer
+    def __init__(self, outer: Outer, steps: int, warmup: int) -> None:
+        self.model, self.data, self.outer = outer.model, outer.data, outer
         self.steps, self.warmup = steps, warmup
-        self.X = np.ascontiguousarray(data.X, dtype=np.float32)
+        self.X = np.ascontiguousarray(self.data.X, dtype=np.float32)
 
     def dynamics(self, v: np.ndarray, b: float) -> Dynamics:
         """The motion under this outer layer."""

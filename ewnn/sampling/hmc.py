@@ -7,15 +7,12 @@ import numpy as np
 from ewnn import _checks
 from ewnn.model import Data, Model, Network, Prior
 from ewnn.model.data import Seed
-from ewnn.model.labels import constant_is_free
 from ewnn.model.student import admit
-from ewnn.sampling.driver import judged, require_noise, run_chains
+from ewnn.sampling.driver import require_noise, sample
 from ewnn.sampling.hamiltonian import Hamiltonian
-from ewnn.sampling.outer import Outer
 from ewnn.sampling.posterior import Posterior
-from ewnn.sampling.problem import Problem
 from ewnn.sampling.schedule import Schedule
-from ewnn.sampling.start import draw_start, width
+from ewnn.sampling.start import draw_start
 
 _WARMUP = 50  # sweeps, which are enough to find the step size
 
@@ -56,9 +53,7 @@ def hmc(
         With a `ConvergenceWarning` if the chains fail a diagnostic. The `acceptance` in its trace is
         each trajectory's probability of being accepted.
     """
-    schedule = Schedule(
-        sweeps=sweeps, chains=chains, seed=seed, workers=workers, progress=progress, checkpoint=checkpoint
-    )
+    schedule = Schedule(sweeps, chains, seed, workers, progress, checkpoint)
     given, data = data, admit(model, data)
     require_noise(model)
     if model.prior != Prior.named("gaussian"):
@@ -70,15 +65,10 @@ def hmc(
         longest, warmup = _WARMUP, min(_WARMUP, schedule.sweeps // 2)
     else:
         longest = warmup = _checks.integer("warmup", warmup)
-    k = width(model, data, init)
-    schedule.require_memory(k, data.d)
     copy_of_X = 0 if data.X.dtype == np.float32 else 4 * data.n * data.d
     _checks.require_memory(copy_of_X + 40 * data.n * schedule.threads, "hmc")
 
-    start = draw_start(model, data, init, schedule, sample_readout=False)
-    outer = Outer(model, data, samples_v=not start.knows_v, samples_b=constant_is_free(model, data))
+    start = draw_start(model, data, init, schedule)
     # What a checkpoint must match does not depend on the sweeps, so that it can go on to more.
-    options = {"sampler": "hmc", "steps": steps, "warmup": longest, "k": k}
-    problem = Problem(model, given, start.given, options | schedule.options)
-    records = run_chains(Hamiltonian(model, data, steps, warmup, outer), problem, start, schedule)
-    return judged(Posterior(model, data, records, init=start.given, samples_v=outer.samples_v))
+    options = {"sampler": "hmc", "steps": steps, "warmup": longest}
+    return sample(Hamiltonian(start.outer, steps, warmup), options, given, start, schedule)

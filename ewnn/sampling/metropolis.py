@@ -7,16 +7,13 @@ import numpy as np
 from ewnn import _checks
 from ewnn.model import Data, Model, Network
 from ewnn.model.data import Seed
-from ewnn.model.labels import constant_is_free
 from ewnn.model.laws import Law
 from ewnn.model.student import admit
-from ewnn.sampling.driver import judged, require_noise, run_chains
+from ewnn.sampling.driver import require_noise, sample
 from ewnn.sampling.moves import Metropolis, swap_classes
-from ewnn.sampling.outer import Outer
 from ewnn.sampling.posterior import Posterior
-from ewnn.sampling.problem import Problem
 from ewnn.sampling.schedule import Schedule
-from ewnn.sampling.start import draw_start, width
+from ewnn.sampling.start import draw_start
 
 
 def metropolis(
@@ -67,32 +64,23 @@ def metropolis(
     Posterior
         With a `ConvergenceWarning` if the chains fail a diagnostic.
     """
-    schedule = Schedule(
-        sweeps=sweeps, chains=chains, seed=seed, workers=workers, progress=progress, checkpoint=checkpoint
-    )
+    schedule = Schedule(sweeps, chains, seed, workers, progress, checkpoint)
     given, data = data, admit(model, data)
     require_noise(model)
     if not model.prior.discrete:
         raise ValueError(f"metropolis needs a finite prior, not {model.prior.name!r}; use ewnn.hmc for that")
     sample_readout = _checks.flag("sample_readout", sample_readout)
-    k = width(model, data, init)
-    schedule.require_memory(k, data.d)
-    # In float32: a copy of X, and for each thread its pre-activations and a few vectors.
-    _checks.require_memory(4 * data.n * (data.d + schedule.threads * (k + 16)), "metropolis")
 
     start = draw_start(model, data, init, schedule, sample_readout=sample_readout)
     first = start.networks[0]
+    # In float32: a copy of X, and for each thread its pre-activations and a few vectors.
+    _checks.require_memory(4 * data.n * (data.d + schedule.threads * (first.v.size + 16)), "metropolis")
     _check_support("weights", first.W, model.prior)
     if sample_readout:
         _check_support("read-outs", first.v, model.readout)
     share = _swap_share(model, swaps, first.v, sample_readout)
-    outer = Outer(
-        model, data, samples_v=sample_readout or not start.knows_v, samples_b=constant_is_free(model, data)
-    )
-    options = {"sampler": "metropolis", "swaps": share, "sample_readout": sample_readout, "k": k}
-    problem = Problem(model, given, start.given, options | schedule.options)
-    records = run_chains(Metropolis(model, data, share, outer), problem, start, schedule)
-    return judged(Posterior(model, data, records, init=start.given, samples_v=outer.samples_v))
+    options = {"sampler": "metropolis", "swaps": share, "sample_readout": sample_readout}
+    return sample(Metropolis(start.outer, share), options, given, start, schedule)
 
 
 def _check_support(what: str, values: np.ndarray, law: Law) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ewnn import _notices
 from ewnn._numerics.compiling import COMPILED
-from ewnn.model import Data, Model, Network
+from ewnn.model import Model, Network
 from ewnn.sampling.chain import State
 from ewnn.sampling.forms import Parameters, compiled_forms
 from ewnn.sampling.kernel import array_loop, compiled_loop
@@ -53,7 +53,8 @@ class Metropolis:
     residual, which float32 holds well however small the noise is.
     """
 
-    def __init__(self, model: Model, data: Data, swaps: float, outer: Outer) -> None:
+    def __init__(self, outer: Outer, swaps: float) -> None:
+        model, data = outer.model, outer.data
         self.model, self.data = model, data
         self.swaps, self.outer = swaps, outer
         self.inputs = _aligned(data.d, data.n)

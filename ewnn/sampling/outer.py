@@ -16,10 +16,9 @@ class Outer:
     """The labels see the *output* λ + b. What is known of v and b stays fixed, and the rest is sampled."""
 
     def __init__(self, model: Model, data: Data, *, samples_v: bool = False, samples_b: bool = False) -> None:
-        self.model = model
+        self.model, self.data = model, data
         self.samples_v, self.samples_b = samples_v, samples_b
         self.moves = samples_v or samples_b
-        self.X = data.X
         # The samplers work on centred labels, and so on a small b. Then no shift can cost them digits.
         self.centre = float(data.y.mean()) if samples_b else 0.0
         self.y = data.y - self.centre
@@ -30,7 +29,7 @@ class Outer:
             return 0.0
         if "b" in state.tuning:
             return state.b - self.centre
-        return float(np.mean(self.y - state.network(self.X)))
+        return float(np.mean(self.y - state.network(self.data.X)))
 
     def misfit(self, output: np.ndarray) -> np.ndarray:
         """-ln of the likelihood, for each row of outputs."""

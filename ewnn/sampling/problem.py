@@ -1,6 +1,5 @@
 """All that decides a run's chains, and the numbers by which a checkpoint knows it again."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,7 +35,7 @@ class Problem:
             "teacher": _weights(data.teacher),
             "init": _weights(self.init),
         }
-        return {name: _joined(arrays) for name, arrays in parts.items()}
+        return {name: np.concatenate(arrays, axis=None) for name, arrays in parts.items()}
 
 
 def agree(stored: ArrayLike, now: ArrayLike) -> bool:
@@ -49,7 +48,3 @@ def agree(stored: ArrayLike, now: ArrayLike) -> bool:
 
 def _weights(network: Network | None) -> list[ArrayLike]:
     return [0.0] if network is None else [network.W, network.v]
-
-
-def _joined(arrays: Iterable[ArrayLike]) -> np.ndarray:
-    return np.concatenate([np.ravel(array) for array in arrays])

@@ -24,13 +24,12 @@ class Schedule:
 
     def __init__(
         self,
-        *,
         sweeps: int,
         chains: int,
-        seed: Seed = None,
-        workers: int | None = None,
-        progress: bool | None = None,
-        checkpoint: str | os.PathLike | None = None,
+        seed: Seed,
+        workers: int | None,
+        progress: bool | None,
+        checkpoint: str | os.PathLike | None,
     ) -> None:
         if not isinstance(checkpoint, str | os.PathLike | None):
             raise ValueError(f"checkpoint must be a path, not {_checks.shown(checkpoint)}")

@@ -6,6 +6,8 @@ import numpy as np
 
 from ewnn import _checks
 from ewnn.model import Data, Model, Network
+from ewnn.model.labels import constant_is_free
+from ewnn.sampling.outer import Outer
 from ewnn.sampling.schedule import Schedule
 
 
@@ -15,7 +17,7 @@ class Start(NamedTuple):
     networks: list[Network]
     generators: list[np.random.Generator]
     given: Network | None
-    knows_v: bool
+    outer: Outer
 
 
 def has_width_of(model: Model, network: Network) -> bool:
@@ -24,19 +26,21 @@ def has_width_of(model: Model, network: Network) -> bool:
     return abs(k - model.gamma * d) <= 0.5 + 1e-9
 
 
-def width(model: Model, data: Data, init: str | Network) -> int:
+def width(model: Model, data: Data, given: Network | None = None) -> int:
     """The student's number of hidden units."""
-    for network in (_given(model, data, init), data.teacher):
+    for network in (given, data.teacher):
         if network is not None and has_width_of(model, network):
             return network.v.size
     return model.sizes(data.d, 0)[0]
 
 
 def draw_start(
-    model: Model, data: Data, init: str | Network, schedule: Schedule, *, sample_readout: bool
+    model: Model, data: Data, init: str | Network, schedule: Schedule, *, sample_readout: bool = False
 ) -> Start:
     """The start of each chain."""
-    k, given = width(model, data, init), _given(model, data, init)
+    given = _given(model, data, init)
+    k = width(model, data, given)
+    schedule.require_memory(k, data.d)
     shared, *generators = schedule.rng.spawn(schedule.chains + 1)
 
     v = init.v if isinstance(init, Network) else teachers_readouts(model, data, k)
@@ -57,7 +61,8 @@ def draw_start(
             return Network(W, model.readout.sample(rng, k), model.activation)
         return Network(W, v, model.activation)
 
-    return Start([first_state(rng) for rng in generators], generators, given, knows_v=v is not None)
+    outer = Outer(model, data, samples_v=sample_readout or v is None, samples_b=constant_is_free(model, data))
+    return Start([first_state(rng) for rng in generators], generators, given, outer)
 
 
 def teachers_readouts(model: Model, data: Data, k: int) -> np.ndarray | None:

@@ -169,7 +169,7 @@ def _start(
     model: Model, data: Data, train_readout: bool, rng: np.random.Generator
 ) -> tuple[Array, Array, bool]:
     """The first W and v, and whether v is to be learnt."""
-    k = width(model, data, "random")
+    k = width(model, data)
     _checks.require_memory(40 * data.n + 64 * k * (data.d + 256), f"training {k:,} units")
     W = rng.standard_normal((k, data.d), dtype=np.float32)
     v = model.readout.sample(rng, k)

@@ -44,7 +44,7 @@ def test_adapted_step(benchmark, report, activation):
     data = ewnn.generate(model, d=100, alpha=1, seed=0)
 
     def stride(rank_one=True, smoothing=True):
-        kernel = Hamiltonian(model, data, 20, 50, Outer(model, data))
+        kernel = Hamiltonian(Outer(model, data), 20, 50)
         dynamics = kernel.dynamics(data.teacher.v, 0.0)
         kernel.dynamics = lambda v, b: dynamics
         speed = dynamics.speed

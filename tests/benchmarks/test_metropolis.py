@@ -55,7 +55,7 @@ def whole_run(benchmark, model, data, sweeps, **options):
 
 
 def baseline(model, data, start, swaps=0):
-    plain, sampler = PlainSampler(model, data, start), Metropolis(model, data, swaps, Outer(model, data))
+    plain, sampler = PlainSampler(model, data, start), Metropolis(Outer(model, data), swaps)
     plan = sampler.plan(start.v, np.random.default_rng(0))
     return best_time(lambda: plain.follow(plan, BASELINE_VISITS)) * 1e9 / (data.n * 4 * BASELINE_VISITS)
 
@@ -138,9 +138,7 @@ def test_ten_times_the_work(benchmark, report):
         model, data = problem("he23", d, 1)
         steps = filter(
             None,
-            Metropolis(model, data, 0, Outer(model, data)).sweeps(
-                State(data.teacher, 0, {}), np.random.default_rng(1)
-            ),
+            Metropolis(Outer(model, data), 0).sweeps(State(data.teacher, 0, {}), np.random.default_rng(1)),
         )
         next(steps)
         return data, lambda: list(itertools.islice(steps, 2))

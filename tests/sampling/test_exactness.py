@@ -45,7 +45,7 @@ def enumerate_posterior(model, data, sample_readout, shifted):
 
 def run(model, data, swaps, sample_readout, sweeps, shifted=False):
     outer = Outer(model, data, samples_v=sample_readout, samples_b=shifted)
-    steps = Metropolis(model, data, swaps, outer).sweeps(State(data.teacher, 0, {}), np.random.default_rng(1))
+    steps = Metropolis(outer, swaps).sweeps(State(data.teacher, 0, {}), np.random.default_rng(1))
     return np.array(
         [np.append(s.network.W, s.network.v) for s in itertools.islice(filter(None, steps), sweeps)]
     )

@@ -19,7 +19,7 @@ def hmc(*arguments, **options):
 
 
 def hamiltonian(model, data, steps, warmup, **sampled):
-    return Hamiltonian(model, data, steps, warmup, Outer(model, data, **sampled))
+    return Hamiltonian(Outer(model, data, **sampled), steps, warmup)
 
 
 def finish(generator):

@@ -20,7 +20,7 @@ SLOW = [*sorted(set(FUNCTIONS) - set(QUICK)), "he2", "linear", [0, 1, -1, 0.5, 2
 
 
 def start(model, data, swaps, network):
-    sampler = Metropolis(model, data, swaps, Outer(model, data))
+    sampler = Metropolis(Outer(model, data), swaps)
     cache = sampler.empty_cache(network)
     list(sampler.fill(cache, network.v))
     return sampler, cache
