@@ -5,10 +5,11 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
+from ewnn._numerics.activation_table import tabulate
 from ewnn._numerics.quadrature import normal_panels
 from ewnn.model import Data, Model, Network
+from ewnn.model.gradient import pull
 from ewnn.sampling.chain import State
-from ewnn.sampling.force import Gradient
 from ewnn.sampling.outer import Outer, sharpest_precision
 
 TARGET_ACCEPTANCE = 0.75
@@ -32,20 +33,33 @@ def mass_matrix(model: Model, data: Data, v: np.ndarray) -> np.ndarray:
 
 
 class Dynamics:
-    """The motion of W, while the outer layer v and b stays as it is."""
+    """The motion of W on inputs X and labels y, while the read-outs v stay as they are."""
 
-    def __init__(self, gradient: Gradient, mass: np.ndarray) -> None:
-        self.gradient = gradient
+    def __init__(self, model: Model, X: np.ndarray, y: np.ndarray, v: np.ndarray, mass: np.ndarray) -> None:
+        self.model, self.X, self.y, self.v = model, X, y, v
         self.root_mass = np.linalg.cholesky(mass)
         self.inverse_mass = np.linalg.inv(mass)
         # How fast a pre-activation moves, in the units that weigh most in λ.
-        self.speed = np.sqrt(np.average(self.inverse_mass.diagonal(), weights=gradient.v**2 + 1e-12))
+        self.speed = np.sqrt(np.average(self.inverse_mass.diagonal(), weights=v**2 + 1e-12))
+
+    def gradient(self, W: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """Of -ln(prior × likelihood), in float32.
+
+        It need not be exact: any force that depends on the weights alone gives a reversible trajectory that
+        keeps volume, and the accept step uses the exact energy. So σ is read from a `table`, which makes
+        every activation equally fast.
+        """
+        return W - pull(table, W, self.v, self.X, self.y, self._score).on_W
+
+    def _score(self, y: np.ndarray, lam: np.ndarray) -> np.ndarray:
+        return self.model.channel.denoise(y, lam, 0.0)[0]
 
     def trajectory(
         self, W: np.ndarray, momentum: np.ndarray, size: float, steps: int
     ) -> Generator[None, None, tuple[np.ndarray, np.ndarray] | None]:
         """Leapfrog, pausing after each gradient. Return the end point, or None if it diverges."""
-        table = self.gradient.table(size * self.speed)
+        # σ′ is averaged over the width of a step, which keeps kinks from spoiling the energy.
+        table = tabulate(self.model.activation, size * self.speed)
         for step in range(steps + 1):
             with np.errstate(all="ignore"):
                 kick = size if 0 < step < steps else size / 2
@@ -68,8 +82,7 @@ class Hamiltonian:
 
     def dynamics(self, v: np.ndarray, b: float) -> Dynamics:
         """The motion under this outer layer."""
-        gradient = Gradient(self.model, self.X, self.outer.y - b, v)
-        return Dynamics(gradient, mass_matrix(self.model, self.data, v))
+        return Dynamics(self.model, self.X, self.outer.y - b, v, mass_matrix(self.model, self.data, v))
 
     def potential(self, W: np.ndarray, output: np.ndarray) -> float:
         """-ln(prior × likelihood), in float64."""

@@ -7,8 +7,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import ewnn
+from ewnn._numerics.activation_table import tabulate
 from ewnn.sampling.chain import State
-from ewnn.sampling.force import Gradient
 from ewnn.sampling.hamiltonian import Hamiltonian
 from ewnn.sampling.outer import Outer
 
@@ -20,14 +20,15 @@ from ewnn.sampling.outer import Outer
 def test_gradient(benchmark, report, activation, channel):
     model = ewnn.Model(activation, 0.5, delta=0.1, prior="gaussian", channel=channel)
     data = ewnn.generate(model, d=100, alpha=2, seed=0)
-    gradient, W = Gradient(model, data.X, data.y, data.teacher.v), data.teacher.W
+    dynamics, W = Hamiltonian(Outer(model, data), 1, 0).dynamics(data.teacher.v, 0.0), data.teacher.W
     narrow, h, total = W.astype("f4"), np.empty((50, data.n), "f4"), np.empty(W.shape, "f4")
+    table = tabulate(model.activation, 0.02)
 
     def products():
         np.matmul(np.matmul(narrow, data.X.T, out=h), data.X, out=total)
 
     with threadpool_limits(1):
-        benchmark.pedantic(gradient, (W, gradient.table(0.02)), rounds=40, warmup_rounds=1)
+        benchmark.pedantic(dynamics.gradient, (W, table), rounds=40, warmup_rounds=1)
         bare = min(timeit.repeat(products, number=1, repeat=40))
     best = benchmark.stats["min"]
     report(

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ewnn
+from ewnn._numerics.activation_table import tabulate
 from ewnn.sampling.chain import Chain, Record, State
-from ewnn.sampling.force import Gradient
 from ewnn.sampling.hamiltonian import TARGET_ACCEPTANCE, Hamiltonian, mass_matrix
 from ewnn.sampling.outer import Outer
 
@@ -64,12 +64,11 @@ def test_gradient_against_finite_differences(model, monkeypatch):
     expected = [
         (potential(W + step) - potential(W - step)) / 2e-6 for step in 1e-6 * np.eye(18).reshape(18, 3, 6)
     ]
-    gradient = Gradient(model, data.X, data.y, v)
+    dynamics = hamiltonian(model, data, steps=1, warmup=0).dynamics(v, 0.0)
+    gradient = dynamics.gradient(W, tabulate(model.activation, 0))
     # The table rounds ReLU's kink off over 1/256, which changes σ′ for about one sample in 300.
     tolerance = 1e-2 if model is RELU else 1e-4
-    assert (
-        np.abs(gradient(W, gradient.table(0)).ravel() - expected).max() < tolerance * np.abs(expected).max()
-    )
+    assert np.abs(gradient.ravel() - expected).max() < tolerance * np.abs(expected).max()
 
 
 def test_a_trajectory_is_reversible():
