@@ -149,7 +149,7 @@ class GampRie(Student, BaseEstimator):
         variance = fitting.checked_variance(model, data, kept, options, as_assumed=as_assumed)
 
         self._forget()
-        self._data, self._predictor, self._checked_variance = data, kept.predictor, variance
+        self._data, self._predictor, self._variance = data, kept.predictor, variance
         self._history = history
         _, self.b_, self.s_, self.S_ = kept.predictor
         self.variance_ = variance if variance >= 0 else np.nan
@@ -175,10 +175,6 @@ class GampRie(Student, BaseEstimator):
         """What it learnt from, in the channel's own labels."""
         check_is_fitted(self)
         return self._data
-
-    def _variance(self) -> float:
-        check_is_fitted(self)
-        return self._checked_variance
 
     @property
     def history_(self) -> "pd.DataFrame":

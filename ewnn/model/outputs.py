@@ -1,6 +1,7 @@
 """The mean and the covariance of networks' outputs over the law of the inputs, with no test set."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -89,20 +90,28 @@ def mse(a: Network, b: Network, *, X: ArrayLike | None = None) -> float:
     check_pair(a, b)
     if X is not None:
         return float(np.mean((a(X) - b(X)) ** 2))
-    error = mse_of_mean(a, [b])
+    error = Committee([b]).error(a, 0.0, WHITE)
     refuse_if_tails_decide(error, lambda X: a(X) - b(X), a, WHITE)
     return error
 
 
-def mse_of_mean(
-    teacher: Network, students: Sequence[Network], constant: float = 0.0, law: WhiteInputs = WHITE
-) -> float:
-    """E (λ⁰ - the mean of the students' λ - constant)²."""
-    K_00 = covariance(teacher, teacher, law)
-    K_01 = np.mean([covariance(teacher, a, law) for a in students])
-    K_11 = np.mean([covariance(a, b, law) for a in students for b in students])
-    bias = mean_output(teacher, law) - np.mean([mean_output(a, law) for a in students]) - constant
-    return max(float(K_00 - 2 * K_01 + K_11 + bias**2), 0.0)
+class Committee(NamedTuple):
+    """A predictor that is made of networks. The `constant` is added to all, or there is one for each."""
+
+    networks: Sequence[Network]
+    constant: float | np.ndarray = 0.0
+
+    def guesses(self, X: np.ndarray) -> np.ndarray:
+        return np.array([network(X) for network in self.networks]) + np.reshape(self.constant, (-1, 1))
+
+    def error(self, teacher: Network, shift: float, law: WhiteInputs) -> float:
+        """E (λ⁰ + shift - the mean of the guesses)²."""
+        students, constant = self.networks, np.mean(self.constant) - shift
+        K_00 = covariance(teacher, teacher, law)
+        K_01 = np.mean([covariance(teacher, a, law) for a in students])
+        K_11 = np.mean([covariance(a, b, law) for a in students for b in students])
+        bias = mean_output(teacher, law) - np.mean([mean_output(a, law) for a in students]) - constant
+        return max(float(K_00 - 2 * K_01 + K_11 + bias**2), 0.0)
 
 
 def refuse_if_tails_decide(error: float, miss: Function, teacher: Network, law: WhiteInputs) -> None:

@@ -1,7 +1,7 @@
 """What all learners share: the door through which their data come, and the fitted student that they give."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from ewnn.model.data import Data, Network, column_names, inputs
 from ewnn.model.inputs import WhiteInputs
 from ewnn.model.labels import label_shift, refuse_outlier
 from ewnn.model.model import Model, check_model
-from ewnn.model.outputs import mse_of_mean, refuse_if_tails_decide
+from ewnn.model.outputs import refuse_if_tails_decide
 
 
 def admit(model: Model, data: Data) -> Data:
@@ -45,19 +45,6 @@ class Predictor(Protocol):
         """E (the teacher's λ + shift - the mean of the guesses)² over this law of the inputs, exactly."""
 
 
-class Committee(NamedTuple):
-    """A predictor that is made of networks. The `constant` is added to all, or there is one for each."""
-
-    networks: Sequence[Network]
-    constant: float | np.ndarray = 0.0
-
-    def guesses(self, X: np.ndarray) -> np.ndarray:
-        return np.array([network(X) for network in self.networks]) + np.reshape(self.constant, (-1, 1))
-
-    def error(self, teacher: Network, shift: float, law: WhiteInputs) -> float:
-        return mse_of_mean(teacher, self.networks, float(np.mean(self.constant)) - shift, law)
-
-
 class Student:
     """A fitted student. It believes that λ is one of its predictor's guesses, give or take a normal error."""
 
@@ -70,6 +57,7 @@ class Student:
         """What it learnt from."""
         return self._data
 
+    @cached_property
     def _variance(self) -> float:
         """Of λ about each guess. Samples of the posterior need none: their scatter is the uncertainty.
 
@@ -94,12 +82,11 @@ class Student:
         channel = self.model.channel
         if channel.labels is not None:
             return channel.labels[np.argmax(self.predict_proba(X), axis=1)]
-        variance = max(self._variance(), 0)
-        return np.mean([channel.predict(lam, variance) for lam in self._guesses(X)], axis=0)
+        return np.mean([channel.predict(lam, max(self._variance, 0)) for lam in self._guesses(X)], axis=0)
 
     def predict_variance(self, X: ArrayLike) -> np.ndarray:
         """The variance of y at each row of X: the channel's noise, and the student's own uncertainty."""
-        guesses, variance = self._guesses(X), self._variance()
+        guesses, variance = self._guesses(X), self._variance
         moments = [self.model.channel.moments(lam, max(variance, 0)) for lam in guesses]
         means, variances = np.swapaxes(moments, 0, 1)
         missing_noise = max(-variance, 0)
@@ -109,7 +96,7 @@ class Student:
         """The probability of each label, (119), with a column for each of the channel's labels."""
         channel = self.model.channel
         labels, guesses = channel.classes(), self._guesses(X)
-        return np.column_stack([channel.evidence(y, guesses, self._variance()).mean(axis=0) for y in labels])
+        return np.column_stack([channel.evidence(y, guesses, self._variance).mean(axis=0) for y in labels])
 
     def mmse(self, *, X: ArrayLike | None = None) -> float:
         """The mean-square error of `predict_latent` against the teacher's λ, plus any shift of the labels.

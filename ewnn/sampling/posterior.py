@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from ewnn._notices import if_slow
 from ewnn.model import Data, Model, Network, check_model
 from ewnn.model.labels import label_shift
+from ewnn.model.outputs import Committee
 from ewnn.model.overlaps import overlaps
-from ewnn.model.student import Committee, Student
+from ewnn.model.student import Student
 from ewnn.sampling import estimators
 from ewnn.sampling.chain import COLUMNS, Record
 from ewnn.sampling.diagnostics import Diagnostics, Run, diagnose

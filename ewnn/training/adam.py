@@ -13,7 +13,8 @@ from ewnn.model.calibration import best_variance, cross_predictions, log_loss
 from ewnn.model.data import Seed, generator
 from ewnn.model.gradient import pull
 from ewnn.model.labels import constant_is_free
-from ewnn.model.student import Committee, admit
+from ewnn.model.outputs import Committee
+from ewnn.model.student import admit
 from ewnn.sampling.start import teachers_readouts, width
 from ewnn.training.epochs import MOST_EPOCHS, STREAM, against_teacher, minibatches, running
 from ewnn.training.fit import Fit
@@ -107,25 +108,17 @@ def train(
         _checks.integer("batches", batches, low=1),
     )
     rng = generator(seed, STREAM)
-    network, b, rows = _descend(model, data, options, rng, progress)
+    trained, rows = _descend(model, data, options, rng, progress)
     if problem := _problem(model, data, [row["loss"] for row in rows]):
         warnings.warn(f"train did not converge: {problem}", _checks.ConvergenceWarning, stacklevel=2)
-    return Fit(
-        model,
-        data,
-        Committee([network], b),
-        network=network,
-        constant=b,
-        measure_variance=partial(_cross_validate, model, data, options, int(rng.integers(2**62))),
-        rows=rows,
-        converged=problem is None,
-    )
+    measure_variance = partial(_cross_validate, model, data, options, int(rng.integers(2**62)))
+    return Fit(model, data, trained, trained, measure_variance, rows, converged=problem is None)
 
 
 def _descend(
-    model: Model, data: Data, options: Options, rng: np.random.Generator, progress: bool | None
-) -> tuple[Network, float, list[dict[str, float]]]:
-    """Run Adam. Return the network, the constant b that is added to it, and a row for each epoch."""
+    model: Model, data: Data, options: Options, rng: np.random.Generator, progress: bool | None = False
+) -> tuple[Committee, list[dict[str, float]]]:
+    """Run Adam. Return the network with the constant b that is added to it, and a row for each epoch."""
     sigma, channel, epochs, decay = model.activation, model.channel, options.epochs, options.weight_decay
     W, v, learns_v = _start(model, data, options.train_readout, rng)
     learns_b = constant_is_free(model, data)
@@ -160,9 +153,9 @@ def _descend(
             loss = np.mean((data.y - lam) ** 2) if channel.additive else log_loss(channel, data.y, lam, blur)
             rows.append({"epoch": epoch, "loss": float(loss)})
             if epoch in looks:
-                rows[-1] |= look(Network(W, v, sigma), float(b))
+                rows[-1] |= look(Committee([Network(W, v, sigma)], float(b)))
             bar.update()
-    return Network(W, v, sigma), float(b), rows
+    return Committee([Network(W, v, sigma)], float(b)), rows
 
 
 def _start(
@@ -194,9 +187,5 @@ def _problem(model: Model, data: Data, losses: list[float]) -> str | None:
 
 def _cross_validate(model: Model, data: Data, options: Options, seed: int) -> float:
     """The variance of λ about such a student. The training loss would understate it."""
-
-    def learn(rest: Data) -> Committee:
-        network, b, _ = _descend(model, rest, options, generator(seed), progress=False)
-        return Committee([network], b)
-
-    return best_variance(model, data.y, cross_predictions(data, learn))
+    omega = cross_predictions(data, lambda rest: _descend(model, rest, options, generator(seed))[0])
+    return best_variance(model, data.y, omega)

@@ -11,13 +11,11 @@ from ewnn._notices import progress_bar
 from ewnn._system import one_blas_thread
 from ewnn.model import Data, Model, Network
 from ewnn.model.labels import label_shift
-from ewnn.model.outputs import cosines, mse_of_mean
+from ewnn.model.outputs import Committee, cosines
 from ewnn.model.student import has_models_inputs
 
 if TYPE_CHECKING:
     from tqdm import tqdm
-
-Look = Callable[[Network, float], dict[str, float]]  # at a network and its constant
 
 MOST_EPOCHS = 10**7
 FOUND = 0.75  # a student's unit that has this cosine with one of the teacher's has found it
@@ -42,15 +40,15 @@ def share_found(teacher: Network, student: Network) -> float:
     return float(np.mean(np.abs(cosines(teacher, student)).max(axis=1) > FOUND))
 
 
-def against_teacher(model: Model, data: Data) -> Look:
+def against_teacher(model: Model, data: Data) -> Callable[[Committee], dict[str, float]]:
     """For the history alone: the share of the teacher's units found, and the error if it is known."""
     teacher = data.teacher
     if teacher is None:
-        return lambda _network, _constant: {}
+        return lambda _student: {}
     if not has_models_inputs(model, data):
-        return lambda network, _constant: {"found": share_found(teacher, network)}
+        return lambda student: {"found": share_found(teacher, student.networks[0])}
     shift = label_shift(model, data)
-    return lambda network, constant: {
-        "mmse": mse_of_mean(teacher, [network], constant - shift, model.inputs),
-        "found": share_found(teacher, network),
+    return lambda student: {
+        "mmse": student.error(teacher, shift, model.inputs),
+        "found": share_found(teacher, student.networks[0]),
     }

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ewnn.model import Data, Model, Network
+from ewnn.model import Data, Model
+from ewnn.model.outputs import Committee
 from ewnn.model.student import Predictor, Student
 
 if TYPE_CHECKING:
@@ -34,17 +35,15 @@ class Fit(Student):
         self,
         model: Model,
         data: Data,
+        trained: Committee,
         predictor: Predictor,
-        *,
-        network: Network,
-        constant: float,
         measure_variance: Callable[[], float],
         rows: list[dict[str, float]],
         converged: bool,
     ) -> None:
         self.model, self._data, self._predictor = model, data, predictor
-        self.network, self.constant, self.converged = network, constant, converged
-        self._measure_variance, self._rows = measure_variance, rows
+        self.network, self.constant = trained.networks[-1], float(np.ravel(trained.constant)[-1])
+        self._measure_variance, self._rows, self.converged = measure_variance, rows, converged
 
     def __repr__(self) -> str:
         return f"<Fit: {self.network}, {len(self._rows)} epochs, {'' if self.converged else 'not '}converged>"
@@ -57,12 +56,9 @@ class Fit(Student):
         return pd.DataFrame(self._rows)
 
     @cached_property
-    def _measured_variance(self) -> float:
+    def _variance(self) -> float:
         """It may take several more fits, so it waits until it is needed."""
         return self._measure_variance()
-
-    def _variance(self) -> float:
-        return self._measured_variance
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The mean of y given the student's λ; for a channel with labels, the most probable one."""

@@ -11,7 +11,7 @@ from ewnn.model import Activation, Data, Model, Network
 from ewnn.model.data import hidden_layer
 from ewnn.model.gradient import pull
 from ewnn.model.labels import added_noise, label_shift
-from ewnn.model.student import Committee
+from ewnn.model.outputs import Committee
 from ewnn.sampling.metropolis import metropolis
 from ewnn.training.repair import normal_equations
 
@@ -28,10 +28,19 @@ def polished(model: Model, data: Data, network: Network, seed: int) -> Committee
     network = with_right_signs(network, X, lam - constant(model, data, network))
     lam = lam - constant(model, data, network)
     network = steepest_flips(network, sigma, flip_price(sigma, data.d), X, lam)
-    b = constant(model, data, network)
+    if model.channel.noiseless:
+        return with_constants(model, data, [network])
     # With its start for a teacher, the chain takes the constant as known.
-    samples = samples_near(network, model, Data(X, data.y - b, network), seed)
-    return Committee(samples, np.array([constant(model, data, each) for each in samples]))
+    centred = Data(X, data.y - constant(model, data, network), network)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # so short a chain always fails its diagnostics
+        posterior = metropolis(model, centred, sweeps=_SWEEPS, init=network, seed=seed, progress=False)
+    return with_constants(model, data, posterior.samples[0])
+
+
+def with_constants(model: Model, data: Data, networks: list[Network]) -> Committee:
+    """The predictor that gives each network its own `constant`."""
+    return Committee(networks, np.array([constant(model, data, each) for each in networks]))
 
 
 def constant(model: Model, data: Data, network: Network) -> float:
@@ -81,12 +90,3 @@ def with_right_signs(network: Network, X: Array, y: Array) -> Network:
     root = np.linalg.cholesky(gram)
     signs = lsq_linear(root.T, np.linalg.solve(root, moment), bounds=(-1, 1), method="bvls").x
     return Network(np.where(signs[:, None] < 0, -network.W, network.W), network.v, sigma)
-
-
-def samples_near(network: Network, model: Model, data: Data, seed: int) -> list[Network]:
-    """A few states of a short Metropolis chain that starts at this network."""
-    if model.channel.noiseless:
-        return [network]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # so short a chain always fails its diagnostics
-        return metropolis(model, data, sweeps=_SWEEPS, init=network, seed=seed, progress=False).samples[0]

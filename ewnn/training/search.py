@@ -12,7 +12,8 @@ from ewnn.model import Data, Model, Network
 from ewnn.model.calibration import best_variance
 from ewnn.model.data import Seed, generator
 from ewnn.model.labels import added_noise
-from ewnn.model.student import Committee, Predictor, admit, has_models_inputs
+from ewnn.model.outputs import Committee
+from ewnn.model.student import Predictor, admit, has_models_inputs
 from ewnn.theory.equilibrium import solve
 from ewnn.training import polish, repair
 from ewnn.training.epochs import MOST_EPOCHS, STREAM, against_teacher, running
@@ -95,7 +96,7 @@ def search(
         for row, candidate in _epochs(hunt, referee, epochs):
             if candidate is not None:
                 if data.teacher is not None:
-                    row |= look(candidate, polish.constant(model, blind, candidate))
+                    row |= look(polish.with_constants(model, blind, [candidate]))
                 if row["lead"] > best_lead or row.get("strays") == 0:
                     best, best_lead = candidate, row["lead"]
             history.append(row)
@@ -118,16 +119,7 @@ def search(
         )
     if not lead > _SURE:
         warnings.warn(_failure(model, data, lead, len(history)), _checks.ConvergenceWarning, stacklevel=3)
-    return Fit(
-        model,
-        data,
-        predictor,
-        network=found.networks[-1],
-        constant=float(np.ravel(found.constant)[-1]),
-        measure_variance=measure_variance,
-        rows=history,
-        converged=lead > _SURE,
-    )
+    return Fit(model, data, found, predictor, measure_variance, history, converged=lead > _SURE)
 
 
 def _check_problem(model: Model, data: Data) -> None:
@@ -197,7 +189,7 @@ def _polish(network: Network, hunt: Hunt, data: Data, rows: Array) -> Committee:
     model, sigma = hunt.model, hunt.model.activation
     data = data if rows.size == data.n else data.take(rows)
     if hunt.without == "polish":
-        return Committee([network], polish.constant(model, data, network))
+        return polish.with_constants(model, data, [network])
     if hunt.without != "linear":
         of_linear_term = 4 * sigma.mu1**2 / data.d
         price = polish.flip_price(sigma, data.d) - of_linear_term
