@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from ewnn import _checks
 from ewnn.gamp import fitting
 from ewnn.gamp.classes import as_channels_labels, users_classes
-from ewnn.gamp.data_checks import wrong_scale
 from ewnn.model import Data, Model, Network, check_model
 from ewnn.model.data import Seed, generator
+from ewnn.model.labels import wrong_scale
 from ewnn.model.student import Student, admit, has_models_inputs
 
 if TYPE_CHECKING:

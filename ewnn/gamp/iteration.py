@@ -35,16 +35,6 @@ class Iterate(NamedTuple):
     q2_hat: float = np.nan
 
 
-class Messages(NamedTuple):
-    """What the samples say, once each has been compared with its ω."""
-
-    b: float
-    omega: np.ndarray
-    kappa: np.ndarray
-    A: float
-    loss: float
-
-
 def iterates(
     model: Model, X: np.ndarray, y: np.ndarray, *, damping: float, quadratic_only: bool = False
 ) -> Iterator[Iterate]:
@@ -107,8 +97,8 @@ def iterates(
 
 def _ask_samples(
     channel: Channel, y: np.ndarray, omega: np.ndarray, variance: float, b: float, fits_b: bool
-) -> Messages:
-    """Step 1. If `fits_b`, the constant b within ω moves so that the scores sum to zero."""
+) -> tuple[float, np.ndarray, np.ndarray, float, float]:
+    """Step 1. Return b, ω, κ, A and the loss. If `fits_b`, b moves within ω so that the scores sum to 0."""
     # A safeguard: never trust ω more than its actual errors allow. They show only if the noise is additive.
     noise_mean, noise_variance = added_noise(channel)
     scatter = np.var(y - omega) if fits_b else np.mean((y - omega - noise_mean) ** 2)
@@ -123,4 +113,4 @@ def _ask_samples(
         b += shift
         omega = omega + shift
         kappa = kappa - shift * stiffness
-    return Messages(b, omega, kappa, A, log_loss(channel, y, omega, variance))
+    return b, omega, kappa, A, log_loss(channel, y, omega, variance)

@@ -1,4 +1,4 @@
-"""What the labels say beside the model: a constant added to all of them, and a label that cannot be."""
+"""What the labels say beside the model: an added constant, another scale, and a label that cannot be."""
 
 import numpy as np
 
@@ -37,6 +37,23 @@ def label_shift(model: Model, data: Data) -> float:
 def constant_is_free(model: Model, data: Data) -> bool:
     """Whether a learner must fit a constant: under additive noise, unless the teacher shows that it is 0."""
     return model.channel.additive and (data.teacher is None or label_shift(model, data) != 0)
+
+
+def wrong_scale(model: Model, data: Data) -> str | None:
+    """A complaint, if continuous labels are far from the variance that the model gives them."""
+    if model.channel.labels is not None or data.n < 2:
+        return None
+    expected = float(model.channel.moments(0.0, model.r_K)[1])
+    # ln of the ratio scatters with the samples, and with the teacher that few units and read-outs make.
+    k = model.gamma * data.d
+    variance_of_v2 = model.readout.values**4 @ model.readout.probabilities - 1
+    scatter = np.sqrt(2 / (data.n - 1) + variance_of_v2 / k + 1 / min(k, data.d) ** 2)
+    if np.isinf(expected) or abs(np.log(data.y.var(ddof=1) / expected)) <= max(np.log(3), 5 * scatter):
+        return None
+    return (
+        f"y is not on the model's scale: its variance is {data.y.var(ddof=1):.3g}, and the model expects "
+        f"{expected:.3g}. Rescale y or change delta for a better fit"
+    )
 
 
 def refuse_outlier(model: Model, data: Data) -> None:

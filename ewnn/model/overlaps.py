@@ -23,20 +23,12 @@ class Overlaps(NamedTuple):
     q5: float
 
 
-class Pairing(NamedTuple):
-    """Units of one network, their partners in another, and whether each partner is to be negated."""
-
-    units: np.ndarray
-    partners: np.ndarray
-    negated: np.ndarray
-
-
-def best_pairing(likeness: np.ndarray, parity: int) -> Pairing:
-    """The pairing of greatest total likeness. A unit can be negated only if σ is even or odd."""
+def _best_pairing(likeness: np.ndarray, parity: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Units, their partners of greatest total likeness, and which of those to negate, if σ is even or odd."""
     from scipy.optimize import linear_sum_assignment
 
     units, partners = linear_sum_assignment(np.abs(likeness) if parity else likeness, maximize=True)
-    return Pairing(units, partners, (likeness[units, partners] < 0) & (parity != 0))
+    return units, partners, (likeness[units, partners] < 0) & (parity != 0)
 
 
 def overlaps(a: Network, b: Network, *, match: bool = False) -> Overlaps:
@@ -64,7 +56,7 @@ def overlaps(a: Network, b: Network, *, match: bool = False) -> Overlaps:
     v = b.v.copy()
     units = partners = np.arange(min(omega.shape))
     if match:
-        units, partners, negated = best_pairing(omega, b.activation.parity)
+        units, partners, negated = _best_pairing(omega, b.activation.parity)
         omega[:, partners[negated]] *= -1
         v[partners[negated]] *= b.activation.parity  # so that b computes the same function
 
@@ -93,7 +85,7 @@ def unit_overlaps(teacher: Network, student: Network) -> "pd.DataFrame":
 
     check_pair(teacher, student)
     likeness = cosines(teacher, student)
-    units, partners, negated = best_pairing(likeness, student.activation.parity)
+    units, partners, negated = _best_pairing(likeness, student.activation.parity)
     sign = np.where(negated, -1, 1)
     found = pd.DataFrame({"partner": partners, "sign": sign}, index=units, dtype="Int64")
     found["cosine"] = sign * likeness[units, partners]

@@ -96,9 +96,8 @@ def best_few(network: Network, count: int, X: Array, y: Array, rows: Array) -> l
     gram, moment = normal_equations(lambda x: v * _outputs(network.activation, network.W, x), X, y, rows)
     chosen: list[int] = []
     for _ in range(count):
-        gain = (
-            moment - gram[:, chosen].sum(axis=1) - gram.diagonal() / 2
-        )  # half the fall of the squared error
+        # Half the fall of the squared error.
+        gain = moment - gram[:, chosen].sum(axis=1) - gram.diagonal() / 2
         gain[chosen] = -np.inf
         chosen.append(int(np.argmax(gain)))
     return chosen
