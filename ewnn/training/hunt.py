@@ -106,8 +106,8 @@ class Hunt:
         some = self.rng.permutation(self.rows)[: _SAMPLES_PER_UNIT * v.size]
         even, odd = repair.unit_votes(self.model.activation, self.mean, self.X, self.y, some)
         if self.model.readout.values.size > 1:
-            v[repair.wants_negating(even, v)] *= -1
-        negated = repair.wants_negating(odd, v)
+            v[even * v < 0] *= -1
+        negated = odd * v < 0
         self._restart(negated, -self.mean[negated])
 
     def _restart(self, units: Array, W: Array) -> None:

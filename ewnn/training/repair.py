@@ -6,7 +6,6 @@ onto none. A linear regression of the labels on the units' outputs shows which.
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,15 +16,8 @@ from ewnn.training.box import nonlinear_part
 Array = np.ndarray
 
 _SAME = 0.6  # two rows with this cosine are on the same unit of the teacher's
-_SURE = 3.0  # standard errors by which a coefficient must be negative for a sign to be changed
+_SURE = 3.0  # standard errors by which a coefficient must differ from 0 for a sign to be changed
 _ROWS = 2048  # at a time
-
-
-class Regression(NamedTuple):
-    """Least-squares coefficients, and their standard errors."""
-
-    coefficients: Array
-    errors: Array
 
 
 def blocks(X: Array, y: Array, rows: Array) -> Iterator[tuple[Array, Array]]:
@@ -47,14 +39,14 @@ def normal_equations(
     return gram + 1e-6 * gram.diagonal().max() * np.eye(len(gram)), moment
 
 
-def regress(features: Callable[[Array], Array], X: Array, y: Array, rows: Array) -> Regression:
-    """Regress y on features(x), over these rows. A feature that says nothing gets 0, with a huge error."""
+def regress(features: Callable[[Array], Array], X: Array, y: Array, rows: Array) -> tuple[Array, Array]:
+    """Least-squares coefficients and their standard errors. A useless feature gets 0, with a huge error."""
     gram, moment = normal_equations(features, X, y, rows)
     inverse = np.linalg.inv(gram)
     coefficients = inverse @ moment
     total = float(np.sum(y[rows].astype(float) ** 2))
     noise = max(total - coefficients @ moment, 1e-6 * total) / max(rows.size - len(gram), 1)
-    return Regression(coefficients, np.sqrt(noise * inverse.diagonal()))
+    return coefficients, np.sqrt(noise * inverse.diagonal())
 
 
 def _outputs(sigma: Activation, W: Array, x: Array) -> Array:
@@ -63,10 +55,10 @@ def _outputs(sigma: Activation, W: Array, x: Array) -> Array:
     return hidden_layer(partial(nonlinear_part, sigma), binary_length, x) / len(W) ** 0.5
 
 
-def unit_votes(sigma: Activation, W: Array, X: Array, y: Array, rows: Array) -> tuple[Regression, Regression]:
-    """The coefficients of each unit's even part and of its odd part, without the orders 0 and 1.
+def unit_votes(sigma: Activation, W: Array, X: Array, y: Array, rows: Array) -> tuple[Array, Array]:
+    """The signs of the coefficients of each unit's even part and of its odd part, or 0 if they are unsure.
 
-    A unit that is s times the teacher's, whose read-out is v, gets v and v s.
+    The orders 0 and 1 are left out. A unit that is s times the teacher's, with read-out v, gets v and v s.
     """
     k = len(W)
 
@@ -75,12 +67,8 @@ def unit_votes(sigma: Activation, W: Array, X: Array, y: Array, rows: Array) -> 
         return np.hstack([plus + minus, plus - minus]) / 2
 
     coefficients, errors = regress(parts, X, y, rows)
-    return Regression(coefficients[:k], errors[:k]), Regression(coefficients[k:], errors[k:])
-
-
-def wants_negating(votes: Regression, now: Array) -> Array:
-    """Whether each coefficient is surely of the other sign than it has `now`."""
-    return votes.coefficients * now < -_SURE * votes.errors
+    votes = np.where(np.abs(coefficients) > _SURE * errors, np.sign(coefficients), 0)
+    return votes[:k], votes[k:]
 
 
 def strays(network: Network, X: Array, y: Array, rows: Array) -> Array:

@@ -99,8 +99,8 @@ def negate_unit_3(W):
 def test_a_negated_unit_is_voted_out():
     data, network, rows = planted(HE23, negate_unit_3)
     even, odd = repair.unit_votes(HE23.activation, network.W, data.X, data.y, rows)
-    assert list(np.flatnonzero(repair.wants_negating(odd, network.v))) == [3]
-    assert not repair.wants_negating(even, network.v).any()
+    assert list(np.flatnonzero(odd * network.v < 0)) == [3]
+    assert not (even * network.v < 0).any()
 
 
 def test_a_stray_and_a_duplicate_are_seen():
