@@ -46,20 +46,13 @@ def solve(
 ) -> None:
     """Solve the replica equations for one sample rate alpha, or for a range."""
     from ewnn._checks import choice  # here, so that --help need not wait for NumPy and numba
-    from ewnn.cli.report import Report
+    from ewnn.cli.report import FORMATS, draw
 
-    format = choice("format", format, ("table", "csv", "json"))
+    as_text = FORMATS[choice("format", format, FORMATS)]
     sigma = ewnn.Activation.named(activation)
-    model = ewnn.Model(
-        sigma.centred() if centred else sigma,
-        gamma,
-        delta=delta,
-        prior=prior,
-        readout=readout,
-        channel=channel,
-    )
+    sigma = sigma.centred() if centred else sigma
+    model = ewnn.Model(sigma, gamma, delta=delta, prior=prior, readout=readout, channel=channel)
     solution = ewnn.solve(model, _alphas(alpha), phase=phase, d=d, theory=theory)
-    report = Report(model, d, solution)
     if plot is not None:
-        report.draw(plot)
-    typer.echo({"table": report.table, "csv": report.csv, "json": report.json}[format]())
+        draw(model, solution, plot)
+    typer.echo(as_text(model, solution, d))
