@@ -57,9 +57,8 @@ class Likelihood:
     def _probes(self) -> tuple[np.ndarray, np.ndarray]:
         """Pairs (y, λ) at which a change of the function would show."""
         if self.labels is not None:
-            return self.labels[:: 1 + self.labels.size // 8, None], np.sinh(
-                np.linspace(-2.5, 2.5, 33)
-            ) + 0.0137
+            some_labels = self.labels[:: 1 + self.labels.size // 8]
+            return some_labels[:, None], np.sinh(np.linspace(-2.5, 2.5, 33)) + 0.0137
         lams = _TRIAL_LAMBDAS[::3]
         nodes = [gauss_panels(self.y_cuts(lam), 1)[0] for lam in lams]  # the middle of each panel
         nodes = [y[:: 1 + y.size // 32] for y in nodes]
@@ -105,9 +104,7 @@ class Likelihood:
         y, widths = gauss_panels(self.y_cuts(lam)) if self.labels is None else (self.labels, 1.0)
         weights = widths * self(y, lam)
         if abs(weights.sum() - 1) > 1e-6:
-            hidden = (
-                "" if self.labels is not None else "; a peak far narrower than 0.01 is found only at y = lam"
-            )
+            hidden = "; a peak far narrower than 0.01 is found only at y = lam" if self.labels is None else ""
             raise ValueError(
                 f"{self.what} must have total probability 1 in y, but has {weights.sum():.7g} at "
                 f"lam = {lam:.4g}; if y takes finitely many values, list them all in labels={hidden}"

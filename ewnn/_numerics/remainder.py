@@ -7,7 +7,6 @@ functions take the *distance* 1 - x, which x itself would lose to rounding.
 import math
 from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
@@ -20,21 +19,6 @@ from ewnn._numerics.quadrature import Function, correlated_mean, normal_panels
 _NEAR = 0.45  # for arccos|x| beyond this angle, x^400 is below rounding, and so the series is complete
 _SERIES_END = math.cos(_NEAR)
 _MAX_CUTS = 400  # the quadrature near ±1 then takes minutes
-
-
-class Remainder(Protocol):
-    """The function g."""
-
-    total: float  # g(1)
-
-    def value(self, x: np.ndarray) -> np.ndarray:
-        """g(x)."""
-
-    def gap(self, distance: np.ndarray) -> np.ndarray:
-        """g(1) - g(1 - distance), to full relative accuracy."""
-
-    def slope(self, x: np.ndarray, distance: np.ndarray) -> np.ndarray:
-        """g′(x), given also distance = 1 - x."""
 
 
 def _powers(x: np.ndarray, count: int) -> np.ndarray:
@@ -73,19 +57,22 @@ class SeriesRemainder:
     """g as its series, which must have converged to rounding even at x = 1."""
 
     def __init__(self, powers: np.ndarray) -> None:
-        self.total = float(powers.sum())
+        self.total = float(powers.sum())  # g(1)
         self._powers = np.append(np.trim_zeros(powers, "b"), [0.0, 0.0])
         self._slopes = (self._powers * np.arange(self._powers.size))[1:]
         # (1 - x^l)/(1 - x) is a sum of positive terms, so g(1) - g(x) does not cancel.
         self._tails = np.cumsum(self._powers[::-1])[::-1][1:].copy()
 
     def value(self, x: np.ndarray) -> np.ndarray:
+        """g(x)."""
         return _series(self._powers, x)
 
     def gap(self, distance: np.ndarray) -> np.ndarray:
+        """g(1) - g(1 - distance), to full relative accuracy."""
         return distance * _series(self._tails, 1 - distance)
 
     def slope(self, x: np.ndarray, distance: np.ndarray) -> np.ndarray:
+        """g′(x), given also distance = 1 - x."""
         return _series(self._slopes, x)
 
 
@@ -131,10 +118,9 @@ class RoughRemainder:
             gap = correlated_mean(half_square, angle, self._where.cuts, reach=self._where.reach)
             return np.log(gap / angle**self._exponent)
 
+        smooth_parts = np.vectorize(smooth_part)
         with self._tabulating("1"):
-            table = Interpolant(
-                np.vectorize(smooth_part), [0, _NEAR], self._tolerance, f"g of the {self._what}"
-            )
+            table = Interpolant(smooth_parts, [0, _NEAR], self._tolerance, f"g of the {self._what}")
         # Quadrature and series are independent, and must agree where they meet.
         by_quadrature = _NEAR**self._exponent * np.exp(table(np.array(_NEAR)))
         by_series = self.total - self._series.value(np.array(_SERIES_END))
@@ -188,6 +174,9 @@ class RoughRemainder:
         with np.errstate(divide="ignore"):  # a jump makes g′(1) infinite
             factor = angle ** (self._exponent - 2.0) / np.sinc(angle / np.pi)
         return factor * np.exp(self._near_one(angle)) * growth
+
+
+Remainder = SeriesRemainder | RoughRemainder  # the function g
 
 
 def remainder(powers: np.ndarray, s: Function, where: Survey, mean_square: float, what: str) -> Remainder:
