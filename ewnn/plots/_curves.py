@@ -125,13 +125,8 @@ def branches(
     named = set()
     for (phase, _, stable), piece in curves.groupby(["phase", "piece", "stable"], sort=False):
         name = phase if stable else "unstable"
-        ax.plot(
-            piece["alpha"],
-            piece[quantity],
-            "-" if stable else "--",
-            color=PHASE_COLOURS[phase] if stable else GREY,
-            label=None if name in named else name,
-        )
+        dashes, colour = ("-", PHASE_COLOURS[phase]) if stable else ("--", GREY)
+        ax.plot(piece["alpha"], piece[quantity], dashes, color=colour, label=None if name in named else name)
         named.add(name)
     if (alpha_sp := ewnn.transition(model, theory="paper")) < alpha_max:
         ax.axvline(alpha_sp, color=GREY, linewidth=0.8, label=r"$\alpha_\mathrm{sp}$")

@@ -72,11 +72,8 @@ def diagnostics(data_dir: str | Path, *names: str) -> Markdown:
         passed = f"{runs['converged'].sum()} of {len(runs)}" if "converged" in runs else "no check"
         row = {"stored runs": f"`{name}`", "passed": passed}
         if "rhat" in runs:
-            energy = f"{runs['energy'].mean():.3f} ± {runs['energy'].sem():.3f}"
-            row |= {
-                "energy": energy,
-                "R-hat": f"{runs['rhat'].median():.2f}",
-                "ESS": f"{runs['ess'].median():.0f}",
-            }
+            row["energy"] = f"{runs['energy'].mean():.3f} ± {runs['energy'].sem():.3f}"
+            row["R-hat"] = f"{runs['rhat'].median():.2f}"
+            row["ESS"] = f"{runs['ess'].median():.0f}"
         rows.append(row)
     return table(pd.DataFrame(rows).fillna(""))

@@ -98,9 +98,8 @@ class Figure(ipywidgets.VBox):
         return f"<interactive figure with controls {', '.join(self.controls)}>"
 
     def _repr_mimebundle_(self, **options: object) -> dict[str, object]:
-        return super()._repr_mimebundle_(**options) | {
-            "image/png": base64.b64encode(png(self.still)).decode()
-        }
+        picture = base64.b64encode(png(self.still)).decode()
+        return super()._repr_mimebundle_(**options) | {"image/png": picture}
 
 
 def shown(value: float) -> float:

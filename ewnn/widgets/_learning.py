@@ -123,9 +123,8 @@ def _learning_curves(
     figure = Figure(controls, data, [still])
     # The least α is dragged up to the largest, and may be typed as far as the solver goes.
     ipywidgets.jsdlink((controls["alpha_max"], "value"), (controls["alpha_min"], "max"))
-    figure.plot.controls = figure.plot.controls | {
-        "alpha_min": describe(controls["alpha_min"]) | {"max": ALPHA_MAX}
-    }
+    typed = describe(controls["alpha_min"]) | {"max": ALPHA_MAX}
+    figure.plot.controls = figure.plot.controls | {"alpha_min": typed}
     return figure
 
 
@@ -154,13 +153,10 @@ def _points(runs: "pd.DataFrame") -> list[dict[str, object]]:
 
 def _hint(runs: "pd.DataFrame") -> str:
     """Some of the settings that do have runs."""
-    usual = (
-        runs[(runs.prior == "rademacher") & (runs.readout == "ones")].groupby(["gamma", "delta"]).activation
-    )
-    settings = (
-        f"{', '.join(names.unique())} at γ = {gamma:g}, Δ = {delta:g}" for (gamma, delta), names in usual
-    )
-    return f"With rademacher and ones, try: {'; '.join(settings)}." if usual.ngroups else ""
+    usual = runs[(runs.prior == "rademacher") & (runs.readout == "ones")]
+    activations = usual.groupby(["gamma", "delta"]).activation.unique().map(", ".join)
+    settings = [f"{names} at γ = {gamma:g}, Δ = {delta:g}" for (gamma, delta), names in activations.items()]
+    return f"With rademacher and ones, try: {'; '.join(settings)}." if settings else ""
 
 
 def model_controls(model: ewnn.Model) -> Controls:

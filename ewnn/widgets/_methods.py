@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import ewnn
 from ewnn.model import Data, Model
+from ewnn.training.search import objection
 
 
 class Method(NamedTuple):
@@ -29,12 +30,6 @@ def _search(model: Model, data: Data, length: int, seed: int) -> float:
     return ewnn.find_teacher(model, data, epochs=length, seed=seed, progress=False).mmse()
 
 
-def _search_suits(model: Model) -> bool:
-    from ewnn.training.search import objection
-
-    return not objection(model)
-
-
 def _chain(model: Model, data: Data, length: int, seed: int) -> float:
     """Half the squared distance that a chain has gone from the teacher.
 
@@ -43,10 +38,8 @@ def _chain(model: Model, data: Data, length: int, seed: int) -> float:
     """
     assert data.teacher is not None
     sampler = ewnn.metropolis if model.prior.discrete else ewnn.hmc
-    (last,) = sampler(
-        model, data, sweeps=length, chains=1, init="teacher", seed=seed, progress=False
-    ).networks
-    return ewnn.mse(data.teacher, last) / 2
+    posterior = sampler(model, data, sweeps=length, chains=1, init="teacher", seed=seed, progress=False)
+    return ewnn.mse(data.teacher, posterior.networks[0]) / 2
 
 
 # Under the names that they have in a table of results.
@@ -55,5 +48,5 @@ METHODS = {
     "metropolis": Method("Metropolis", _chain, lambda model: model.prior.discrete, is_lower_bound=True),
     "hmc": Method("HMC", _chain, lambda model: not model.prior.discrete, is_lower_bound=True),
     "train": Method("Adam", _adam),
-    "find_teacher": Method("find_teacher", _search, _search_suits),
+    "find_teacher": Method("find_teacher", _search, lambda model: not objection(model)),
 }

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import ipywidgets
 import numpy as np
@@ -21,15 +20,6 @@ from ewnn.widgets._panels import LABELS, Line, Matrix, Panel, span
 
 _FRAMES = 51
 _SEARCH, _CHAIN = "the search", "Metropolis"
-
-
-class Run(NamedTuple):
-    """Both students on one data set: their overlaps with the teacher at these epochs, and their errors."""
-
-    epochs: list[int]
-    overlaps: dict[str, list[np.ndarray]]
-    errors: Panel
-    outcome: str
 
 
 def race(
@@ -55,26 +45,17 @@ def race(
         warnings.simplefilter("ignore", ewnn.ConvergenceWarning)  # the widget shows and says who failed
         runs = {f"{alpha:g}": _run(model, alpha, d, epochs, integer("seed", seed), theory) for alpha in rates}
 
-    stored = {
-        name: {
-            "epochs": run.epochs,
-            "matrices": {title: list(map(_letters, frames)) for title, frames in run.overlaps.items()},
-            "panel": run.errors,
-            "outcome": run.outcome,
-        }
-        for name, run in runs.items()
-    }
     controls = {
         "alpha": select("α", list(runs), list(runs)[-1]),
         "progress": ipywidgets.IntSlider(0, description="time, %"),
     }
-    last = runs[controls["alpha"].value]
-    still: list[Panel | Matrix] = [Matrix(title, frames[-1]) for title, frames in last.overlaps.items()]
-    data = {"kind": "race", "runs": stored, "size": model.sizes(d, 0)[0]}
-    return Figure(controls, data, [*still, last.errors])
+    stored = {name: film for name, (film, _) in runs.items()}
+    _, still = runs[controls["alpha"].value]
+    return Figure(controls, {"kind": "race", "runs": stored, "size": model.sizes(d, 0)[0]}, still)
 
 
-def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory: str) -> Run:
+def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory: str) -> tuple[dict, list]:
+    """Both students on one data set: the film of their overlaps and errors, and the panels at its end."""
     data = ewnn.generate(model, d, alpha, seed=seed)
     teacher, blind = data.teacher, ewnn.Data(data.X, data.y)
     assert teacher is not None
@@ -86,18 +67,14 @@ def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory
     sampled: list[ewnn.Network] = []
     for sweeps, own_seed in zip(np.diff(epochs, prepend=0), range(seed, seed + _FRAMES), strict=False):
         start = sampled[-1] if sampled else "random"
-        sampled += ewnn.metropolis(
-            model, blind, sweeps=sweeps, init=start, seed=own_seed, progress=False
-        ).networks
+        chain = ewnn.metropolis(model, blind, sweeps=sweeps, init=start, seed=own_seed, progress=False)
+        sampled += chain.networks
     students = {_SEARCH: [searched[epoch - 1] for epoch in epochs], _CHAIN: sampled}
 
-    rounded = [
-        ewnn.Network(np.where(each.W < 0, -1, 1), each.v, each.activation) for each in students[_SEARCH]
-    ]
+    rounded = [ewnn.Network(np.where(net.W < 0, -1, 1), net.v, net.activation) for net in students[_SEARCH]]
+    plotted = students | {"the search, rounded": rounded}
     errors = []
-    for (title, networks), colour in zip(
-        (students | {"the search, rounded": rounded}).items(), COLOURS, strict=False
-    ):
+    for (title, networks), colour in zip(plotted.items(), COLOURS, strict=False):
         values = [ewnn.mse(teacher, each) for each in networks]
         if title != _CHAIN:  # the search ends by averaging over a few samples
             values[-1] = by_test(teacher, fit.predict_latent)
@@ -113,7 +90,9 @@ def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory
     found = int((np.abs(cosines(teacher, fit.network)).max(axis=1) > FOUND).sum())
     outcome = f"After {len(fit.history)} epochs the search has {found} of the {len(teacher.v)} units."
     overlaps = {title: _overlaps(teacher, networks) for title, networks in students.items()}
-    return Run(epochs.tolist(), overlaps, panel, outcome)
+    matrices = {title: list(map(_letters, frames)) for title, frames in overlaps.items()}
+    film = {"epochs": epochs.tolist(), "matrices": matrices, "panel": panel, "outcome": outcome}
+    return film, [*(Matrix(title, frames[-1]) for title, frames in overlaps.items()), panel]
 
 
 def _overlaps(teacher: ewnn.Network, students: list[ewnn.Network]) -> list[np.ndarray]:

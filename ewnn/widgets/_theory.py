@@ -41,9 +41,8 @@ def hermite(activation: ActivationLike = "relu") -> Figure:
         mu, orders = sigma.hermite(order), np.arange(order + 1)
         terms = mu / factorial(orders)
         partial = Line("Hermite sum to order L", z, hermite_e.hermeval(z, terms), RED, "dashed")
-        series = Line(
-            "series to order L", x, x[:, None] ** orders @ (mu * terms * (orders > 2)), RED, "dashed"
-        )
+        g_to_order = x[:, None] ** orders @ (mu * terms * (orders > 2))
+        series = Line("series to order L", x, g_to_order, RED, "dashed")
         return [
             Panel("z", "σ(z)", (-4, 4), span(sigma(z)), [Line("σ", z, sigma(z), BLUE), partial]),
             Panel("correlation c", "g(c)", (0, 1), span(g), [Line("g", x, g, BLUE), series]),
@@ -136,9 +135,7 @@ def phase_diagram(table: "pd.DataFrame") -> Figure:
     if not len(table) == len(rows) == np.prod([len(axis) for axis in axes.values()]):
         raise ValueError(f"table must have exactly one row for each combination of {', '.join(keys)}")
 
-    def panel(
-        label: str, x: list[float], here: float, values: list[tuple], ylim: tuple[float, float]
-    ) -> Panel:
+    def panel(label: str, x: list, here: float, values: list[tuple], ylim: tuple[float, float]) -> Panel:
         columns = zip(lines.values(), np.array(values, dtype=float).T, strict=True)
         curves = [Line(name, x, y, colour, style) for (name, colour, style), y in columns]
         marks = [(f"{label[-1]} = {here:g}", here)]
