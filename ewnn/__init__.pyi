@@ -1,7 +1,7 @@
 from ._checks import ConvergenceWarning as ConvergenceWarning
-from .experiments import load_results as load_results
-from .experiments import load_traces as load_traces
-from .experiments import run_experiment as run_experiment
+from .experiments.runner import run_experiment as run_experiment
+from .experiments.store import load_results as load_results
+from .experiments.store import load_traces as load_traces
 from .gamp.estimator import GampRie as GampRie
 from .model import Activation as Activation
 from .model import Channel as Channel

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ewnn._system import has_threads
 
@@ -46,11 +46,11 @@ def if_slow(doing: str) -> Iterator[None]:
         timer.cancel()
 
 
-def progress_bar(progress: bool | None, *, total: int, unit: str, initial: int = 0) -> "tqdm":
-    """A bar that is shown if `progress` is true or, if that is None, in a terminal."""
+def progress_bar(progress: bool | None, **options: Any) -> "tqdm":
+    """A bar that is shown if `progress` is true or, if that is None, in a terminal. `options` go to tqdm."""
     from tqdm import tqdm
 
     if not has_threads():
         tqdm.monitor_interval = 0  # or it would try to start one
     shown = in_terminal() if progress is None else progress
-    return tqdm(total=total, unit=unit, initial=initial, disable=not shown)
+    return tqdm(disable=not shown, **options)

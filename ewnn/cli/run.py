@@ -21,7 +21,7 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check and count the runs.")] = False,
 ) -> None:
     """Run a grid of simulations. After any interruption, the same command carries on."""
-    from ewnn.experiments import run_experiment
+    from ewnn.experiments.runner import run_experiment
 
     out = out or file.with_suffix("")
     try:

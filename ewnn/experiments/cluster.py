@@ -1,15 +1,13 @@
 """Compute runs on a Dask cluster. Workers write no files."""
 
-from collections.abc import Iterable
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from ewnn._notices import say
-from ewnn.experiments.execution import execute, failure
+from ewnn.experiments.execution import Outcomes, execute, failure
 from ewnn.experiments.grid import Run
-from ewnn.experiments.workers import Outcomes
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -17,7 +15,7 @@ if TYPE_CHECKING:
 PATIENCE = 2.0  # seconds without a result, after which we look whether any worker is left
 
 
-def on_cluster(runs: Iterable[Run], traces: bool, scheduler: "str | Client") -> Outcomes:
+def on_cluster(runs: list[Run], traces: bool, scheduler: "str | Client") -> Outcomes:
     """Yield each run's outcome as it ends. Dask computes a dead worker's runs again, finished or not."""
     try:
         from distributed import Client, KilledWorker
@@ -29,7 +27,6 @@ def on_cluster(runs: Iterable[Run], traces: bool, scheduler: "str | Client") -> 
             client = scheduler
         else:
             client = stack.enter_context(Client(scheduler, set_as_default=False))
-        runs = list(runs)
         pending = dict(zip(client.map(execute, runs, traces=traces, pure=False), runs, strict=True))
         ended: SimpleQueue[Future] = SimpleQueue()
         for future in pending:

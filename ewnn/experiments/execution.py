@@ -4,7 +4,7 @@ import math
 import threading
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Generator, Iterable
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from ewnn.experiments.table import format_trace
 from ewnn.model import Data, generate
 
 Outcome = tuple[Table, str | None]  # a run's measurements, and its trace as CSV if that was asked for
+Outcomes = Generator[tuple[Run, Outcome], None, None]
+Compute = Callable[[list[Run]], Outcomes]  # on this machine, or on a cluster
 
 _PROCESS_BYTES = 250e6  # Python, NumPy and numba
 _VECTORS = 32  # float32 numbers for each sample that any method keeps: labels, predictions, scores
@@ -43,18 +45,16 @@ def memory(run: Run) -> int:
 def rehearse(runs: Iterable[Run]) -> None:
     """Refuse what the runs' method would refuse, by running each setting for a moment on a small problem."""
     smallest_last = sorted(runs, key=lambda run: -run.alpha * run.d**2)
-    for run in {
-        repr((run.model, run.student, _brief(run.all_options))): run for run in smallest_last
-    }.values():
+    by_setting = {repr((run.model, run.student, _brief(run.all_options))): run for run in smallest_last}
+    for run in by_setting.values():
         narrowest = min(run.model["gamma"], (run.model | run.student)["gamma"])
         d = min(run.d, math.ceil(_FEW_UNITS / narrowest))
         n = min(run.alpha * run.d**2, _FEW_SAMPLES)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            try:
+        try:
+            with warnings.catch_warnings(action="ignore"):
                 _measure(run, d, n / d**2, _brief(run.all_options))
-            except ValueError as error:
-                raise ValueError(f"{error} (in the run of {run})") from error
+        except ValueError as error:
+            raise ValueError(f"{error} (in the run of {run})") from error
 
 
 def _brief(options: Table) -> Table:
@@ -74,10 +74,8 @@ def _measure(run: Run, d: int, alpha: float, options: Table) -> Measurement:
     data = generate(model, d, alpha, seed=run.data_seed)
     if run.nudge:
         data = Data(data.X * (1 + run.nudge * np.finfo(data.X.dtype).eps), data.y, data.teacher)
-    learner = run.learner
-    return learner.measure(
-        learner.function(), student, data, data.teacher, seed=run.algorithm_seed, **options
-    )
+    function = run.learner.function()
+    return run.learner.measure(function, student, data, data.teacher, seed=run.algorithm_seed, **options)
 
 
 def execute(run: Run, traces: bool) -> Outcome:
@@ -102,11 +100,8 @@ def execute(run: Run, traces: bool) -> Outcome:
 
 def failure(error: BaseException) -> Outcome:
     """The outcome of a run that raised this."""
-    return {
-        "status": "failed",
-        "error": _line(f"{type(error).__name__}: {error}"),
-        "version": our_version(),
-    }, None
+    message = _line(f"{type(error).__name__}: {error}")
+    return {"status": "failed", "error": message, "version": our_version()}, None
 
 
 def _line(message: object) -> str:

@@ -13,7 +13,7 @@ from itertools import product
 from typing import Any
 
 from ewnn.experiments.defaults import FIRST_MODEL_KEYS, Defaults, first
-from ewnn.experiments.learners import LEARNERS, Learner, Table, own_learner
+from ewnn.experiments.learners import Learner, Table, learner_for
 from ewnn.experiments.own import Fingerprint, own_name
 from ewnn.model import Activation, Model, Prior, Readout
 
@@ -104,19 +104,9 @@ class Experiment:
     @cached_property
     def runs(self) -> dict[str, Run]:
         """Every run by name, instance by instance, so that a part of the work covers the whole grid."""
+        method, seed, unnamed, objects = self.method, self.seed, self._unnamed, self.objects
         runs = [
-            Run(
-                self.method,
-                self.seed,
-                model,
-                d,
-                alpha,
-                instance,
-                options,
-                student,
-                self._unnamed,
-                self.objects,
-            )
+            Run(method, seed, model, d, alpha, instance, options, student, unnamed, objects)
             for case in self.case
             for model, student, options in self._settings(case)
             for d, alpha, instance in product(case["d"], case["alpha"], range(case["instances"]))
@@ -149,9 +139,8 @@ class Experiment:
         values |= {"d": run.d, "alpha": run.alpha, "instance": run.instance}
         seeds = {"data_seed": run.data_seed, "algorithm_seed": run.algorithm_seed}
         taken = {*values, *seeds, *LEADING, *TRAILING, *self.learner.columns}
-        values |= {
-            f"option_{key}" if key in taken else key: options.get(key) for key in self._given["options"]
-        }
+        for key in self._given["options"]:
+            values[f"option_{key}" if key in taken else key] = options.get(key)
         return {key: _cell(value) for key, value in (values | seeds).items()}
 
     @cached_property
@@ -190,13 +179,6 @@ def pairs_of_models(case: Table) -> Iterator[tuple[Table, Table]]:
     for model, student in product(combinations(case["model"]), combinations(case.get("student", {}))):
         own_noise = {"delta": None} if own_name(student.get("channel")) else {}
         yield model, own_noise | student
-
-
-def learner_for(method: Method, objects: Objects) -> Learner:
-    """The learner that a setting of ``method`` stands for."""
-    if isinstance(method, str):
-        return LEARNERS[method]
-    return own_learner(lambda: objects[f"method {method['own']}"])
 
 
 def build_model(settings: Table, objects: Objects) -> Model:

@@ -1,23 +1,21 @@
-"""The methods that an experiment can run, and what is measured on each. To add one, add a line to LEARNERS.
-
-A learner is imported only when it is used, so that reading results needs neither numba nor scikit-learn.
-"""
-
-from __future__ import annotations
+"""The methods that an experiment can run, and what is measured on each. A new one is a line in LEARNERS."""
 
 import copy
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import ewnn
 from ewnn._checks import integer, require_memory, shown
+from ewnn.gamp.quadratic import error_against
 from ewnn.model import Data, Model, Network
+from ewnn.model.labels import added_noise
 from ewnn.model.outputs import mse
-
-if TYPE_CHECKING:
-    import pandas as pd
+from ewnn.sampling.estimators import by_test, mismatch, resolve
+from ewnn.training.epochs import share_found
+from ewnn.training.ridge import ridge
 
 Table = dict[str, Any]  # names and plain values, as in TOML
 
@@ -49,8 +47,6 @@ def _gamp(GampRie: Callable, model: Model, data: Data, teacher: Network, /, **op
 def _chains(
     sampler: Callable, model: Model, data: Data, teacher: Network, /, *, estimator: str, **options: Any
 ) -> Measurement:
-    from ewnn.sampling.estimators import mismatch, resolve
-
     chains = integer("chains", options["chains"], low=1)
     if estimator == "auto":  # only in a folder of format 1 or 2, whose new runs are measured like its old
         estimator = "chains" if chains > 1 else "test" if mismatch(model, data) else "gibbs"
@@ -76,8 +72,6 @@ def _chains(
 
 
 def _descent(trainer: Callable, model: Model, data: Data, teacher: Network, /, **options: Any) -> Measurement:
-    from ewnn.training.epochs import share_found
-
     fit = trainer(model, data, **options, progress=False)
     columns = {
         "converged": fit.converged,
@@ -88,16 +82,7 @@ def _descent(trainer: Callable, model: Model, data: Data, teacher: Network, /, *
     return Measurement(fit.mmse(), "exact", columns, fit.history)
 
 
-def _ridge() -> Callable:
-    from ewnn.training.ridge import ridge
-
-    return ridge
-
-
 def _kernel(ridge: Callable, model: Model, data: Data, teacher: Network, /, *, seed: int) -> Measurement:
-    from ewnn.gamp.quadratic import error_against
-    from ewnn.model.labels import added_noise
-
     noise_mean, noise_variance = added_noise(model.channel)
     if not np.isfinite(noise_variance):
         raise ValueError(
@@ -123,8 +108,6 @@ def _own(method: Callable, model: Model, data: Data, teacher: Network, /, **opti
 
 
 def _test_error(teacher: Network, result: Any) -> float:
-    from ewnn.sampling.estimators import by_test
-
     if not hasattr(result, "predict_latent"):
         raise ValueError(
             f"the method must return a Network or something with predict_latent, not {shown(result)}"
@@ -143,8 +126,6 @@ def _test_error(teacher: Network, result: Any) -> float:
 
 def _trace(history: Any, mmse: float) -> pd.DataFrame:
     """A history as a table. A method that keeps none has one row, with its error."""
-    import pandas as pd
-
     table = pd.DataFrame(history)
     if table.empty:
         return pd.DataFrame({"mmse": [mmse]})
@@ -165,16 +146,19 @@ def _with_sweeps(k: float, d: int) -> float:
     return 2 * d + k
 
 
+# Each function is fetched only when it is used, so that reading results does not need scikit-learn.
 LEARNERS = {
     "gamp": Learner(lambda: ewnn.GampRie, _gamp, ("variance", "converged", "iterations")),
     "metropolis": Learner(lambda: ewnn.metropolis, _chains, _OF_CHAINS, _with_sweeps),
     "hmc": Learner(lambda: ewnn.hmc, _chains, _OF_CHAINS),
     "train": Learner(lambda: ewnn.train, _descent, _OF_DESCENT),
     "find_teacher": Learner(lambda: ewnn.find_teacher, _descent, _OF_DESCENT, _with_sweeps),
-    "kernel": Learner(_ridge, _kernel, ("converged",)),
+    "kernel": Learner(lambda: ridge, _kernel, ("converged",)),
 }
 
 
-def own_learner(function: Callable[[], Callable]) -> Learner:
-    """The learner for a user's function ``(model, data, *, seed, **options)``."""
-    return Learner(function, _own, ("converged",))
+def learner_for(method: str | Table, objects: Mapping[str, Any]) -> Learner:
+    """The learner that ``method`` names: a built-in, or a user's ``(model, data, *, seed, **options)``."""
+    if isinstance(method, str):
+        return LEARNERS[method]
+    return Learner(lambda: objects[f"method {method['own']}"], _own, ("converged",))

@@ -5,7 +5,8 @@ another function under the same name is noticed. For a method, recheck.py does t
 """
 
 import pickle
-from collections.abc import Callable, Iterator, Mapping
+from collections import UserDict
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -32,33 +33,21 @@ def own_name(setting: object) -> str | None:
     return setting["own"] if isinstance(setting, dict) and list(setting) == ["own"] else None
 
 
-class Parcel(Mapping[str, Any]):
+class Parcel(UserDict[str, Any]):
     """The objects by key. A worker unpacks them within a run, so that a fault there fails only the run."""
 
-    def __init__(self, objects: dict[str, Any]) -> None:
-        self._objects = objects
-
     @cached_property
-    def _objects(self) -> dict[str, Any]:
+    def data(self) -> dict[str, Any]:  # type: ignore[override]
         return pickle.loads(self._packed)
 
     @cached_property
     def _packed(self) -> bytes:
         from ewnn.experiments.packing import pack
 
-        return pack(self._objects) if self._objects else pickle.dumps({})
+        return pack(self.data) if self.data else pickle.dumps({})
 
     def __getstate__(self) -> dict[str, object]:
         return {"_packed": self._packed}
-
-    def __getitem__(self, key: str) -> Any:
-        return self._objects[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._objects)
-
-    def __len__(self) -> int:
-        return len(self._objects)
 
 
 class Belongings:
@@ -88,7 +77,8 @@ class Belongings:
             raise ValueError(f"your own {key} needs a name, as in ewnn.{key.title()}(function, name='mine')")
         taken = name.lower() in CHANNELS if key == "channel" else _built_in(key, name) is not None
         setting = self._add(key, name, ingredient, taken=taken)
-        fingerprint = _values(ingredient)
+        ingredient.check_unchanged()
+        fingerprint = np.concatenate([np.ravel(part) for part in ingredient.fingerprint()]).tolist()
         if not same(self.fingerprints.setdefault(f"{key} {name}", fingerprint), fingerprint):
             raise ValueError(f"two different values of {key} are both named {name!r}; give each its own name")
         return setting
@@ -122,8 +112,3 @@ def _built_in(key: str, name: str) -> Ingredient | None:
     with suppress(KeyError, ValueError):
         return _BUILDERS[key](name)
     return None
-
-
-def _values(ingredient: Ingredient) -> list[float]:
-    ingredient.check_unchanged()
-    return np.concatenate([np.ravel(part) for part in ingredient.fingerprint()]).tolist()

@@ -60,11 +60,6 @@ def _complaint(path: str | PathLike, error: Exception) -> str:
     return f"{path}: {error}"
 
 
-def read_recorded(settings: Table, defaults: Defaults, fingerprints: dict[str, Fingerprint]) -> Experiment:
-    """The experiment that a folder records. It is for reading the results, so no model of it is built."""
-    return _experiment(settings, defaults, fingerprints, objects={})
-
-
 def _checked(source: Mapping[str, object], recorded: Experiment | None) -> Experiment:
     own = Belongings()
     table = _plain_table(source, own)
@@ -72,7 +67,7 @@ def _checked(source: Mapping[str, object], recorded: Experiment | None) -> Exper
     defaults = Defaults(**_plain_table(vars(todays(method)), own))
     if recorded is not None and recorded.method == method:
         defaults = defaults.overridden_by(recorded.defaults)
-    experiment = _experiment(table, defaults, own.fingerprints, Parcel(own.objects))
+    experiment = build_experiment(table, defaults, own.fingerprints, Parcel(own.objects))
     for case in experiment.case:
         for model, student in pairs_of_models(case):
             for settings in (model, model | student):
@@ -97,9 +92,10 @@ def _method(table: Table) -> Method:
     return table["method"] if own_name(table["method"]) else choice("method", table["method"], LEARNERS)
 
 
-def _experiment(
+def build_experiment(
     table: Table, defaults: Defaults, fingerprints: dict[str, Fingerprint], objects: Objects
 ) -> Experiment:
+    """The experiment that a plain table describes. No model is built, so a reader needs no objects."""
     method = _method(table)
     cases = [_case(table, case, method, defaults) for case in _axis("case", table.get("case", {}))]
     if (size := sum(_size(case) for case in cases)) > MAX_RUNS:
@@ -157,9 +153,8 @@ def _setting(key: str, value: object) -> object:
         return value
     if key not in INGREDIENT_KEYS:
         raise ValueError(f"{key} must be a name, not {shown(value)}")
-    _check_keys(
-        value, INGREDIENT_KEYS[key], f"{key}'s table", required=[] if key == "activation" else ["values"]
-    )
+    required = [] if key == "activation" else ["values"]
+    _check_keys(value, INGREDIENT_KEYS[key], f"{key}'s table", required=required)
     table = dict(sorted(value.items()))
     if not flag("centred", table.get("centred", False)):
         table.pop("centred", None)

@@ -1,21 +1,21 @@
 """Tell whether a user's method has changed, by computing some of its stored runs again."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
+from ewnn.experiments.execution import Compute
 from ewnn.experiments.grid import Experiment, Run
 from ewnn.experiments.learners import Table
 from ewnn.experiments.own import own_name
 from ewnn.experiments.store import Store
-from ewnn.experiments.workers import Outcomes
 
 # Shares of an error. Rounding may move any by the first; the most that we put down to it is the second.
 _NEGLIGIBLE, _MOST_ROUNDING = 1e-5, 0.02
 _BUDGET = 10.0  # seconds of stored work that are worth repeating merely to try another point of the grid
 
 
-def check_method(store: Store, grid: Experiment, compute: Callable[[list[Run]], Outcomes]) -> None:
+def check_method(store: Store, grid: Experiment, compute: Compute) -> None:
     """Refuse a method that no longer gives the errors that are stored under its name."""
     if store.recorded is None or not own_name(grid.method):
         return

@@ -10,7 +10,7 @@ from ewnn._files import replace
 from ewnn.experiments.defaults import Defaults, first
 from ewnn.experiments.grid import Experiment
 from ewnn.experiments.own import own_name, same
-from ewnn.experiments.reading import read_recorded
+from ewnn.experiments.reading import build_experiment
 
 # Format 2 added students and users' own objects, and format 3 the defaults. Only the last is written.
 FORMATS = (1, 2, 3)
@@ -46,7 +46,7 @@ def read(path: Path) -> Experiment | None:
             defaults = first(settings["method"]) if record["format"] < 3 else Defaults(**record["defaults"])
             fingerprints = dict(record.get("fingerprints", {}))
             fingerprints.pop(f"method {own_name(settings['method'])}", None)  # format 2 hashed its code
-            return read_recorded(settings, defaults, fingerprints)
+            return build_experiment(settings, defaults, fingerprints, objects={})
     except PermissionError as error:
         raise ValueError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, RecursionError) as error:

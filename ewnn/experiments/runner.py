@@ -4,27 +4,28 @@ from __future__ import annotations
 
 import pickle
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from ewnn._checks import ConvergenceWarning, flag, integer, shown
-from ewnn._notices import in_terminal, say
+from ewnn._notices import in_terminal, progress_bar, say
 from ewnn.experiments import record
 from ewnn.experiments.cluster import on_cluster
 from ewnn.experiments.defaults import todays
-from ewnn.experiments.execution import memory, rehearse
+from ewnn.experiments.execution import Compute, Outcomes, memory, rehearse
 from ewnn.experiments.grid import Experiment, Run
 from ewnn.experiments.own import own_name
 from ewnn.experiments.reading import read_experiment
 from ewnn.experiments.recheck import check_method
 from ewnn.experiments.store import RECORD, Store, open_store
-from ewnn.experiments.workers import Outcomes, on_this_machine
+from ewnn.experiments.workers import on_this_machine
 
 if TYPE_CHECKING:
-    import pandas as pd
     from distributed import Client
 
 
@@ -67,7 +68,7 @@ def run_experiment(
         runs that did not converge.
     """
     jobs = integer("jobs", jobs, low=1)
-    progress = in_terminal() if progress is None else flag("progress", progress)
+    progress = None if progress is None else flag("progress", progress)
     recheck = flag("recheck", recheck)
     grid = read_experiment(experiment, record.read(Path(out).expanduser() / RECORD))
     _say_which_defaults_are_old(grid, out)
@@ -93,21 +94,17 @@ def run_experiment(
     return results
 
 
-def _complete(
-    store: Store, grid: Experiment, compute: Callable[[list[Run]], Outcomes], progress: bool
-) -> None:
+def _complete(store: Store, grid: Experiment, compute: Compute, progress: bool | None) -> None:
     """Compute the runs that the folder lacks."""
-    from tqdm import tqdm
-
-    runs = [run for name, run in grid.runs.items() if not store.finished(name, traces=grid.traces)]
-    bar = tqdm(
+    runs = list(store.pending(grid).values())
+    bar = progress_bar(
+        progress,
         total=len(grid.runs),
         initial=len(grid.runs) - len(runs),
         unit="run",
         smoothing=0,  # runs differ in cost, and only the mean over whole instances foretells the rest
         mininterval=0.1 if in_terminal() else 30,
         miniters=1,
-        disable=not progress,
     )
     with bar, closing(compute(runs)) as outcomes:
         for run, (row, trace) in outcomes:
@@ -149,10 +146,8 @@ def _say_which_defaults_are_old(grid: Experiment, out: str | PathLike) -> None:
 
 
 def _plan(grid: Experiment, store: Store) -> pd.DataFrame:
-    import pandas as pd
-
     store.widest(grid)  # a folder that the real command would refuse is refused here too
-    pending = {name: run for name, run in grid.runs.items() if not store.finished(name, traces=grid.traces)}
+    pending = store.pending(grid)
     if not own_name(grid.method):  # a user's own may take hours on any problem
         rehearse(pending.values())
     return pd.DataFrame(

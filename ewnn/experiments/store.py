@@ -4,8 +4,6 @@ A finished run is first appended to a journal, which is cheap. From time to time
 results.csv. Every other file is written beside its place and then renamed, so it is either old or new.
 """
 
-from __future__ import annotations
-
 import errno
 import json
 import os
@@ -16,15 +14,13 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from ewnn._files import append, remove_drafts, replace, share_like
 from ewnn.experiments import record, table
-from ewnn.experiments.grid import Experiment
+from ewnn.experiments.grid import Experiment, Run
 from ewnn.experiments.learners import Table
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 RECORD, RESULTS, JOURNAL, TRACES, LOCK = "experiment.json", "results.csv", ".journal", "traces", ".lock"
 
@@ -59,6 +55,11 @@ class Store:
         """Whether a run is stored, with its trace if that is asked for."""
         done = self.rows.get(name, {}).get("status") == "ok"
         return done and (not traces or self.trace_path(name).exists())
+
+    def pending(self, experiment: Experiment) -> dict[str, Run]:
+        """The runs of this experiment that the folder lacks."""
+        runs = experiment.runs.items()
+        return {name: run for name, run in runs if not self.finished(name, traces=experiment.traces)}
 
     def trace_path(self, name: str) -> Path:
         return self.folder / TRACES / f"{name}.csv"
@@ -227,8 +228,6 @@ def load_traces(folder: str | PathLike) -> pd.DataFrame:
     pandas.DataFrame
         The runs' traces one after another, each with its run's name and parameters as further columns.
     """
-    import pandas as pd
-
     store, experiment = _existing(folder)
     renamed = {column: f"trace_{column}" for column in experiment.parameter_columns}
     traces = [

@@ -7,15 +7,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from ewnn._checks import choice, number, shown
 from ewnn.experiments.grid import LEADING, TRAILING, Experiment
 from ewnn.experiments.learners import Table
 from ewnn.experiments.own import own_name
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _TEXT = ["run", "warning", "error", "version"]
 _FORMULA = r"[\t\n]|\s*[-=+@]"  # how text begins that a spreadsheet may take for a formula
@@ -60,7 +58,7 @@ def _cell(value: object) -> object:
     return f"'{text}" if re.match(_FORMULA, text) else text
 
 
-def format_trace(trace: "pd.DataFrame") -> str:
+def format_trace(trace: pd.DataFrame) -> str:
     """A run's trace. That of a user's method may hold text."""
     text = trace.select_dtypes(exclude=["number", "bool"]).columns
     guarded = trace.copy()
@@ -68,19 +66,15 @@ def format_trace(trace: "pd.DataFrame") -> str:
     return guarded.rename(columns=_cell).to_csv(index=False, float_format="%.5g", lineterminator="\n")
 
 
-def read_trace(path: Path) -> "pd.DataFrame":
+def read_trace(path: Path) -> pd.DataFrame:
     """The same trace again, without the apostrophes."""
-    import pandas as pd
-
     guard = f"^'(?={_FORMULA})"
     trace = pd.read_csv(path, encoding="utf-8-sig").replace(guard, "", regex=True)
     return trace.rename(columns=lambda heading: re.sub(guard, "", heading))
 
 
-def to_frame(rows: dict[str, Table], notes: Notes, experiment: Experiment) -> "pd.DataFrame":
+def to_frame(rows: dict[str, Table], notes: Notes, experiment: Experiment) -> pd.DataFrame:
     """The same rows in pandas. A user's column is text, unless its values would be spelt the same."""
-    import pandas as pd
-
     frame = pd.read_csv(io.StringIO(format_rows(rows, notes, experiment)), dtype=dict.fromkeys(_TEXT, str))
     if own_name(experiment.method) or experiment.fingerprints:  # their text is text, even "None" or "007"
         given = pd.DataFrame(experiment.parameters(experiment.runs[name]) for name in frame["run"])

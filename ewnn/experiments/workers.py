@@ -3,18 +3,18 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
-from ewnn.experiments.execution import Outcome, execute, failure
+from ewnn.experiments.execution import Outcomes, execute, failure
 from ewnn.experiments.grid import Run
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
-Outcomes = Generator[tuple[Run, Outcome], None, None]
 ATTEMPTS = 2  # a run that kills two workers is itself to blame
 _FILES_EACH = 7  # the ends of a pool's pipes
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
@@ -22,7 +22,7 @@ ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "
 
 def on_this_machine(runs: Iterable[Run], traces: bool, jobs: int) -> Outcomes:
     """Yield each run's outcome as it ends. Each worker is a pool of its own, so its death costs one run."""
-    from multiprocessing import Pipe
+    from multiprocessing import Pipe  # here, since a browser has no processes
 
     from joblib.externals.loky import ProcessPoolExecutor
 
@@ -30,16 +30,13 @@ def on_this_machine(runs: Iterable[Run], traces: bool, jobs: int) -> Outcomes:
     if waiting and os.name == "posix":
         _require_files(min(jobs, len(waiting)))
     lifeline, our_end = Pipe(duplex=False)  # the system closes our end however we die
+    new_pool = partial(ProcessPoolExecutor, 1, initializer=_follow, initargs=(lifeline,), env=ONE_THREAD)
     idle: list[ProcessPoolExecutor] = []
     busy: dict[Future, tuple[ProcessPoolExecutor, Run, int]] = {}
     try:
         while waiting or busy:
             while waiting and len(busy) < jobs:
-                if not idle:
-                    idle.append(
-                        ProcessPoolExecutor(1, initializer=_follow, initargs=(lifeline,), env=ONE_THREAD)
-                    )
-                pool = idle.pop()
+                pool = idle.pop() if idle else new_pool()
                 try:
                     future = pool.submit(execute, waiting[0][0], traces)
                 except BrokenExecutor:  # it died between two runs
@@ -53,14 +50,8 @@ def on_this_machine(runs: Iterable[Run], traces: bool, jobs: int) -> Outcomes:
                 elif attempt < ATTEMPTS:
                     waiting.appendleft((run, attempt + 1))
                 else:
-                    yield (
-                        run,
-                        failure(
-                            RuntimeError(
-                                "its worker died twice: it crashed, or was killed as when memory runs out"
-                            )
-                        ),
-                    )
+                    why = "its worker died twice: it crashed, or was killed as when memory runs out"
+                    yield run, failure(RuntimeError(why))
     finally:
         for pool, _, _ in busy.values():
             pool.shutdown(kill_workers=True)
