@@ -26,13 +26,13 @@ def require_noise(model: Model) -> None:
         )
 
 
-def sample(sampler: Sampler, options: dict, given: Data, start: Start, schedule: Schedule) -> Posterior:
+def sample(sampler: Sampler, options: dict, raw: Data, start: Start, schedule: Schedule) -> Posterior:
     """Run the chains, and warn if they fail their diagnostics.
 
-    A checkpoint must match the sampler's `options`, and the data as they were `given`, before `admit`.
+    A checkpoint must match the sampler's `options`, and the `raw` data: those from before `admit`.
     """
     outer, k = start.outer, start.networks[0].v.size
-    problem = Problem(outer.model, given, start.given, options | {"k": k} | schedule.options)
+    problem = Problem(outer.model, raw, start.given, options | {"k": k} | schedule.options)
     records = _run_chains(sampler, problem, start, schedule)
     posterior = Posterior(outer.model, outer.data, records, init=start.given, samples_v=outer.samples_v)
     checks = posterior.diagnostics

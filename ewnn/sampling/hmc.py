@@ -54,7 +54,7 @@ def hmc(
         each trajectory's probability of being accepted.
     """
     schedule = Schedule(sweeps, chains, seed, workers, progress, checkpoint)
-    given, data = data, admit(model, data)
+    raw, data = data, admit(model, data)
     require_noise(model)
     if model.prior != Prior.named("gaussian"):
         way_out = "use ewnn.metropolis for that" if model.prior.discrete else "no sampler here takes that"
@@ -71,4 +71,4 @@ def hmc(
     start = draw_start(model, data, init, schedule)
     # What a checkpoint must match does not depend on the sweeps, so that it can go on to more.
     options = {"sampler": "hmc", "steps": steps, "warmup": longest}
-    return sample(Hamiltonian(start.outer, steps, warmup), options, given, start, schedule)
+    return sample(Hamiltonian(start.outer, steps, warmup), options, raw, start, schedule)

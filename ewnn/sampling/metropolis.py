@@ -65,7 +65,7 @@ def metropolis(
         With a `ConvergenceWarning` if the chains fail a diagnostic.
     """
     schedule = Schedule(sweeps, chains, seed, workers, progress, checkpoint)
-    given, data = data, admit(model, data)
+    raw, data = data, admit(model, data)
     require_noise(model)
     if not model.prior.discrete:
         raise ValueError(f"metropolis needs a finite prior, not {model.prior.name!r}; use ewnn.hmc for that")
@@ -80,7 +80,7 @@ def metropolis(
         _check_support("read-outs", first.v, model.readout)
     share = _swap_share(model, swaps, first.v, sample_readout)
     options = {"sampler": "metropolis", "swaps": share, "sample_readout": sample_readout}
-    return sample(Metropolis(start.outer, share), options, given, start, schedule)
+    return sample(Metropolis(start.outer, share), options, raw, start, schedule)
 
 
 def _check_support(what: str, values: np.ndarray, law: Law) -> None:

@@ -59,12 +59,10 @@ class Posterior(Student):
         self.networks = [record.state.network for record in records]
         self.samples = [[state.network for state in chain] for chain in self._chains]
         self.constants = np.array([[state.b for state in chain] for chain in self._chains])
-        self._predictor = Committee(
-            [each for chain in self.samples for each in chain], self.constants.ravel()
-        )
-        self._run = Run(
-            model, data, rows, burn_in, self.samples, self.constants[0, -1], init is None, samples_v
-        )
+        members = [network for chain in self.samples for network in chain]
+        self._predictor = Committee(members, self.constants.ravel())
+        b, from_prior = self.constants[0, -1], init is None
+        self._run = Run(model, data, rows, burn_in, self.samples, b, from_prior, samples_v)
 
     def __repr__(self) -> str:
         chains, sweeps, _ = self._run.rows.shape
