@@ -1,7 +1,11 @@
 """The unified theory as a curve, on which branch.py works as on the paper's; and its transition.
 
-J is concave, so the solution of least information at any α also has the least at its own B = α A(V). These
-form one curve against t = ln B. It breaks where the overlaps jump, and α then folds back along it.
+The equilibrium is picked in two rounds. The first is here, and keeps one solution at each B = α A(V): the
+one of least information, once α J(V) is replaced by its tangent of slope B/2. J is concave and lies below its
+tangents, so a solution that loses here loses at its own α too, and no equilibrium is missed.
+
+The winners form one curve against t = ln(B V_0). It breaks where the overlaps jump, and α then folds back
+along it. So several B can share one α, and the second round, `contest.choose`, decides between those.
 """
 
 from functools import cached_property
@@ -64,11 +68,11 @@ class UnifiedCurve(Curve):
         found = self._search.candidates(B, low, high)
         points = self._points(B[found.problem], self._units(found))
         is_root = np.abs(found.mismatch) <= self.accuracy
-        if self.informed:
+        if self.informed:  # the largest overlap wins, and any root comes before a step of the mismatch
             score = np.where(is_root, 0, 2) - points.qw
         else:
             information = self._at_fixed_B(points)
-            score = np.where(is_root, 1, 1 + 1e-9) * information  # a jump must not win by rounding
+            score = np.where(is_root, 1, 1 + 1e-9) * information  # a step must not win by rounding
         by_problem_then_score = np.lexsort([score, found.problem])
         winners = by_problem_then_score[np.unique(found.problem[by_problem_then_score], return_index=True)[1]]
         return found.take(winners), points.take(winners)
@@ -119,7 +123,8 @@ class UnifiedCurve(Curve):
         return self.given(np.zeros(t.shape), self.B_at(t))
 
     def given(self, qw_hat: Array, B: Array) -> Points:
-        _, known, x = self._traced  # here B decides the overlaps too
+        """Here B decides the overlaps too, so `qw_hat` is ignored."""
+        _, known, x = self._traced
         return self._with_limits(B, self._solve(B, known.B, x)[1])
 
     def put_back(self, model: Model, alpha: Array, points: Points) -> Checked:

@@ -6,7 +6,8 @@ let the units respond to the coupling that it implies, and see whether that coup
     `suppose_beta`      x is -ln β. Every unit takes its best overlap.
     `suppose_overlap`   x is ln q̂_W of one class, whose own equation then gives the coupling.
 
-The second is all that read-outs of one size need. With several sizes it finds what the first one jumps over.
+With read-outs of one size only the second runs, so read it first: it needs no `Branches`, and finds every
+stationary point, among which unified.py takes the least. With several sizes it finds what the first misses.
 """
 
 from collections.abc import Callable
@@ -20,13 +21,16 @@ from ewnn.model import Readout
 from ewnn.theory.curves import Curve, nodes
 from ewnn.theory.equations import Array, matrix_snr
 from ewnn.theory.unified_equations import LEAST_BETA, Units, coupling, pull
-from ewnn.theory.unified_unit import Branches, T, Unit, qw_hat_at
+from ewnn.theory.unified_unit import FULL_OVERLAP, NO_OVERLAP, Branches, Unit, qw_hat_at
 
 # Where to look for changes of sign. Two solutions at one B must have a node between them.
 _MINUS_LOG_BETAS = nodes([0], np.geomspace(1e-3, 30, 48), [60, 150, 350, 700])
 _FOR_CLASSES = np.arange(0.15, 10, 0.03)  # more of them, since a small class that jumps moves β only a little
 _LOG_QW_HATS = nodes(
-    np.arange(T[0] - 1, -5), np.arange(-5, 5, 0.1), np.arange(5, 20, 0.5), np.linspace(20, T[-1], 34)
+    np.arange(NO_OVERLAP - 1, -5),
+    np.arange(-5, 5, 0.1),
+    np.arange(5, 20, 0.5),
+    np.linspace(20, FULL_OVERLAP, 34),
 )
 _ON_THE_WAY = np.array([-1.2, 0.2, 1.3, 2.6, 4.1])  # values of ln q̂_W between which q_W rises
 _REACH = 9.0  # of the quadrature over read-outs whose law has no bound
@@ -36,7 +40,7 @@ class Trials(NamedTuple):
     """Some states of the units, in a row for each. The last three fields make their `Units`."""
 
     problem: Array  # which of the values of B it is for
-    x: Array
+    x: Array  # the search's variable: ln q̂_W if there is one class, and otherwise -ln β
     mismatch: Array  # by what share the supposed value exceeds the one that comes back
     v2: Array
     shares: Array
@@ -60,16 +64,20 @@ class Search:
         self.has_one_class = np.count_nonzero(self.v2) == 1  # units with v = 0 take no part
 
     def candidates(self, B: Array, low: Array, high: Array) -> Trials:
-        """For each B, the stationary points that may be the best, with x between `low` and `high`."""
+        """For each B, the states that may be the best, with x between `low` and `high`.
+
+        At each the mismatch rises through 0. Most are roots. At the others it steps across 0, because one
+        class changes its branch there, and `_within_steps` adds the roots that such a step hides.
+        """
         if self.has_one_class:
             lead = np.full(B.size, np.argmax(self.v2))
             return _roots(lambda x, i: self.suppose_overlap(x, i, B[i], lead[i]), _LOG_QW_HATS, low, high)
         grid = nodes(_MINUS_LOG_BETAS, _FOR_CLASSES if self.path.readout.discrete else [])
         found = _roots(lambda x, i: self.suppose_beta(x, i, B[i]), grid, low, high)
-        is_jump = np.abs(found.mismatch) > self.path.accuracy
-        if not is_jump.any() or not self.path.readout.discrete:
+        is_step = np.abs(found.mismatch) > self.path.accuracy
+        if not is_step.any() or not self.path.readout.discrete:
             return found
-        hidden = self._within_jumps(B, found.take(is_jump))
+        hidden = self._within_steps(B, found.take(is_step))
         return Trials(*map(np.concatenate, zip(found, hidden, strict=True)))
 
     def coupling(self, beta: Array, B: Array) -> Array:
@@ -85,14 +93,14 @@ class Search:
         branches = Branches(self.unit, self.coupling(np.exp(-x), B), B)
         if self.path.readout.discrete:
             v2, shares = self._classes(x.size)
-            t = branches.best(v2 * B[:, None], self.informed)
+            log_qw_hat = branches.best(v2 * B[:, None], self.informed)
         else:
             entries = branches.entries(self.informed) / B[:, None]
             on_the_way = branches.drive_for(_ON_THE_WAY) / B[:, None]
             v2, shares = _quadrature(self.path.readout, np.sqrt(entries), np.sqrt(on_the_way))
             branch = np.sum(v2[:, :, None] > entries[:, None, 1:], axis=2)
-            t = branches.root(v2 * B[:, None], branch)
-        qw_hat = qw_hat_at(t)
+            log_qw_hat = branches.root(v2 * B[:, None], branch)
+        qw_hat = qw_hat_at(log_qw_hat)
         x_back = -np.log(self.beta(v2, shares, qw_hat))
         return Trials(problem, x, (x - x_back) / (1 + x), v2, shares, qw_hat)
 
@@ -101,47 +109,46 @@ class Search:
     ) -> Trials:
         """Suppose that the class `lead` has q̂_W = exp(x). Any others keep to the branches `others_near`."""
         path, rows = self.path, np.arange(x.size)
-        lead_qw_hat = np.exp(np.maximum(x, T[0]))
+        lead_qw_hat = np.exp(np.maximum(x, NO_OVERLAP))
         qw, miss = path.prior.scalar_channel.overlap_and_mmse(lead_qw_hat)
         needed = path.gamma * lead_qw_hat / self.v2[lead]  # the pull that holds it there
         c = (needed - np.minimum(pull(path.activation, qw, miss, 0, B), 1e299)) / qw
-        c *= np.minimum(
-            1 + x - T[0], 1
-        )  # q_W = 0 goes with any weaker coupling, which x below T[0] runs through
+        # q_W = 0 is stable at any c below its threshold. As x falls below NO_OVERLAP we let c run from there
+        # down to 0, so that this solution is a root like any other.
+        c *= np.minimum(1 + x - NO_OVERLAP, 1)
 
         v2, shares = self._classes(x.size)
-        t = np.full(v2.shape, T[0])
+        log_qw_hat = np.full(v2.shape, NO_OVERLAP)
         if others_near is not None:
             branches = Branches(self.unit, np.maximum(c, 0), B)
-            t = branches.root(v2 * B[:, None], branches.nearest(others_near))
-        t[rows, lead] = x
-        qw_hat = qw_hat_at(t)
+            log_qw_hat = branches.root(v2 * B[:, None], branches.nearest(others_near))
+        log_qw_hat[rows, lead] = x
+        qw_hat = qw_hat_at(log_qw_hat)
 
         c_back = self.coupling(self.beta(v2, shares, qw_hat), B)
         mismatch = (c - c_back) / (needed / qw + np.abs(c - c_back))
-        mismatch[x >= T[-1]] = 0  # q_W = 1 is a solution if nothing short of it has been
+        mismatch[x >= FULL_OVERLAP] = 0  # q_W = 1 is a solution if nothing short of it has been
         return Trials(problem, x, mismatch, v2, shares, qw_hat)
 
-    def _within_jumps(self, all_B: Array, jumps: Trials) -> Trials:
-        """The solutions where the mismatch jumps across 0, because one class changes its branch.
+    def _within_steps(self, all_B: Array, steps: Trials) -> Trials:
+        """The solutions where the mismatch steps across 0, because one class changes its branch.
 
         That class's own overlap weakens the coupling, so it may rest between the branches, or on the worse.
         """
-        B = all_B[jumps.problem]
-        sides = [self.suppose_beta(jumps.x + step, jumps.problem, B).qw_hat for step in (1e-9, -1e-9)]
+        B = all_B[steps.problem]
+        sides = [self.suppose_beta(steps.x + step, steps.problem, B).qw_hat for step in (1e-9, -1e-9)]
         before, after = np.sort(sides, axis=0)
-        lead = np.argmax(
-            self.path.prior.overlap(after) - self.path.prior.overlap(before) + (self.v2 > 0), axis=1
-        )
-        near = np.log(np.clip(before, np.exp(T[0]), np.exp(T[-1])))
+        change = self.path.prior.overlap(after) - self.path.prior.overlap(before)
+        lead = np.argmax(np.where(self.v2 > 0, change, -np.inf), axis=1)  # units with v = 0 cannot lead
+        near = np.log(np.clip(before, np.exp(NO_OVERLAP), np.exp(FULL_OVERLAP)))
 
         def trial(x: Array, i: Array) -> Trials:
             return self.suppose_overlap(x, i, B[i], lead[i], near[i])
 
         highest = np.log(np.clip(after[np.arange(B.size), lead], 1, 1e200)) + 1
         found = _roots(trial, _LOG_QW_HATS, np.full(B.size, -np.inf), highest)
-        # Each keeps its jump's place in the first search, which is where to look for it again.
-        return found._replace(problem=jumps.problem[found.problem], x=jumps.x[found.problem])
+        # Each keeps its step's place in the first search, which is where to look for it again.
+        return found._replace(problem=steps.problem[found.problem], x=steps.x[found.problem])
 
     def _classes(self, rows: int) -> tuple[Array, Array]:
         return np.tile(self.v2, (rows, 1)), np.tile(self.shares, (rows, 1))

@@ -6,6 +6,8 @@ tabulated once, and all the units read their roots off it.
 
 A root is a minimum where the gain falls with t. Such a stretch is a *branch*, and holds at most one root. As
 v² grows, a unit's root moves up its branch, until at some v² it jumps to a later branch.
+
+`pull` and `loss` are those of unified_equations.py. Read-outs of one size do not need this file's classes.
 """
 
 import numpy as np
@@ -16,13 +18,14 @@ from ewnn.model import Activation, Prior
 from ewnn.theory.equations import Array, weight_cost
 from ewnn.theory.unified_equations import loss, pull
 
-# The nodes of the table. The first stands for q_W = 0, and the last for q_W = 1.
+# The values of t at the table's nodes. The first stands for q_W = 0, and the last for q_W = 1.
 T = np.concatenate([np.arange(-18, -6, 0.1), np.arange(-6, 14, 0.02), np.geomspace(14, 680, 130)])
+NO_OVERLAP, FULL_OVERLAP = T[0], T[-1]
 
 
 def qw_hat_at(t: Array) -> Array:
     """q̂_W, which is 0 and infinite at the table's two ends."""
-    return np.where(t <= T[0], 0, np.where(t >= T[-1], np.inf, np.exp(t)))
+    return np.where(t <= NO_OVERLAP, 0, np.where(t >= FULL_OVERLAP, np.inf, np.exp(t)))
 
 
 class Unit:
