@@ -24,7 +24,6 @@ RELU, HE23 = ewnn.Model("relu", 0.5, delta=0.1), ewnn.Model("he23", 0.5, delta=1
         ({"prior": "gaussian", "activation": "he2"}, "universal"),
         ({"prior": "gaussian", "activation": lambda z: (z + 1) ** 2, "readout": "uniform"}, "universal"),
     ],
-    ids=str,
 )
 def test_the_result_names_its_theory(changes, expected):
     model = RELU.replace(**changes)
