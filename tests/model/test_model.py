@@ -80,7 +80,7 @@ def test_importing_the_package_loads_no_plotting_widget_or_cluster_library():
 TAKE_A_MODEL = [
     function
     for function in (getattr(ewnn, name) for name in ewnn.__all__)
-    if function is not ewnn.ConvergenceWarning and function is not ewnn.Posterior
+    if function not in (ewnn.ConvergenceWarning, ewnn.Posterior, ewnn.Fit)  # which only the package makes
     if "model" in inspect.signature(function).parameters
 ]
 

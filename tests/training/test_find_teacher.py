@@ -5,6 +5,7 @@ import pytest
 
 import ewnn
 from ewnn.training import polish, repair
+from ewnn.training.hunt import Hunt
 from ewnn.training.search import STEPS
 
 HE23 = ewnn.Model("he23", 0.5, delta=0.1)
@@ -68,10 +69,14 @@ def test_repeated_inputs_are_held_out_together():
     assert fit.mmse() == pytest.approx(np.var(data.teacher(model.inputs.test_set(100_000, 30))), rel=0.05)
 
 
-def test_a_success_that_few_samples_cannot_confirm_is_kept():
+def test_a_success_that_few_samples_cannot_confirm_is_kept(monkeypatch):
+    """The success is planted: the search is chaotic, and when it succeeds depends on the processor."""
     model = ewnn.Model("silu", 0.5, delta=0.1)
+    data = ewnn.generate(model, 24, 5, seed=0)
+    for step in ("rounded", "quenched"):
+        monkeypatch.setattr(Hunt, step, lambda _: data.teacher)
     with pytest.warns(ewnn.ConvergenceWarning, match="could not confirm"):
-        fit = ewnn.find_teacher(model, ewnn.generate(model, 24, 5, seed=0), epochs=200, seed=1)
+        fit = ewnn.find_teacher(model, data, epochs=10, seed=1)
     assert fit.mmse() < 0.05 * ewnn.solve(model, 5, phase="universal").mmse
 
 
