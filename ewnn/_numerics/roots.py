@@ -111,7 +111,7 @@ def difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def last_true(holds: Callable[[np.ndarray], np.ndarray], low: float, high: float) -> float:
     """Where a condition that holds at `low` > 0 stops holding, on the way to `high`, to eight digits."""
-    while high - low > 1e-8 * high and low > 0:
+    while high - low > 1e-8 * high:
         grid = np.geomspace(low, high, 33)
         count = np.sum(holds(grid[1:-1]))
         low, high = grid[count : count + 2]

@@ -24,6 +24,7 @@ from ewnn.theory.unified_equations import Units, matrix_cost, matrix_error, syst
 from ewnn.theory.unified_search import Search, Trials
 
 _B_LOW, _B_HIGH = 1e-200, 1e292  # between them nothing overflows
+_LEAST_ALPHA = 1e-12  # a transition below it is at 0
 _BLOCK = 512  # values of B that are solved together
 _RESOLUTION = 0.004  # the least jump, in q_W - V/V(0), that the curve is sure to be cut at
 _FIRST_NODES = nodes(
@@ -193,7 +194,10 @@ def transition(model: Model) -> float:
 
     # It lies between the two nodes around the change, or within the fold that they belong to.
     alpha, first = alpha_of(model, points), int(np.argmax(specialised))
-    return last_true(is_universal, alpha[first - 1 :].min(), alpha[: first + 1].max())
+    low = max(alpha[first - 1 :].min(), _LEAST_ALPHA)  # without noise, a fold may go all the way back to 0
+    if low == _LEAST_ALPHA and not is_universal(np.array([low])):
+        return 0.0
+    return last_true(is_universal, low, alpha[: first + 1].max())
 
 
 UNIFIED = Theory(

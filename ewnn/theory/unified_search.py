@@ -168,7 +168,7 @@ def _quadrature(law: Readout, jumps: Array, on_the_way: Array) -> tuple[Array, A
     own. They also end where q_W(v) passes certain values `on_the_way`, and so are narrow where it is steep.
     """
     top = min(law.bound, _REACH)
-    jumps = np.clip(jumps, 1e-6, top)[:, np.minimum([0, 1, 2], jumps.shape[1] - 1)]
+    jumps = np.clip(jumps, 1e-12, top)[:, np.minimum([0, 1, 2], jumps.shape[1] - 1)]
     on_the_way = np.clip(on_the_way, jumps[:, :1], top)
     last = on_the_way[:, -1:]
     beyond = last * (top / last) ** 0.4  # there may be decades between the two

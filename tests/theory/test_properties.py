@@ -191,3 +191,14 @@ def test_a_correction_that_is_out_of_its_range_is_refused():
 def test_a_curve_that_crosses_twice_has_its_transition_at_the_first_crossing():
     elu = ewnn.Activation.named("elu").centred()
     check_transition(ewnn.Model(elu, 100, delta=1e-3, prior="ternary", readout="rademacher", channel="sign"))
+
+
+def test_signs_without_noise_have_a_transition_and_a_power_law_with_a_spread_of_read_outs():
+    """Exact labels put perfect recovery on the curve at α = 0, but one bit each cannot pay for it."""
+    model = ewnn.Model("he2", 0.5, delta=0, readout="uniform", channel="sign")
+    assert ewnn.transition(model) > model.gamma / 2
+    check_equilibrium(model, "auto")
+    check_transition(model, "auto")
+    early, middle, late = ewnn.solve(model, [100, 1000, 10000]).mmse
+    assert late / middle == pytest.approx(middle / early, rel=0.01)
+    assert ewnn.transition(model.replace(channel="gaussian")) == 0
