@@ -54,13 +54,14 @@ def lower_envelope(x: np.ndarray, y: np.ndarray, slope: np.ndarray, at: np.ndarr
     """
     least = np.full(at.shape, np.nan)
     with np.errstate(invalid="ignore"):  # y may be infinite
-        rises = (np.diff(x) > 0) & np.isfinite(np.diff(y))
-    stretches = np.flatnonzero(np.diff(rises, prepend=False, append=False)).reshape(-1, 2)
-    for first, last in stretches:
+        steps, rises = x[1:] - x[:-1], y[1:] - y[:-1]
+    goes_on = np.concatenate([[False], (steps > 0) & np.isfinite(rises), [False]])
+    for first, last in np.flatnonzero(goes_on[1:] != goes_on[:-1]).reshape(-1, 2).tolist():
         within = (x[first] <= at) & (at <= x[last])
-        i = first + np.searchsorted(x[first + 1 : last], at[within])
-        step, rise = x[i + 1] - x[i], y[i + 1] - y[i]
-        s = (at[within] - x[i]) / step
+        inside = at[within]
+        i = first + x[first + 1 : last].searchsorted(inside)
+        step, rise = steps[i], rises[i]
+        s = (inside - x[i]) / step
         bend = (1 - s) * (slope[i] * step - rise) + s * (rise - slope[i + 1] * step)
         least[within] = np.fmin(least[within], y[i] + s * (rise + (1 - s) * bend))
     return least
@@ -70,7 +71,7 @@ def value_at_zero(x: np.ndarray, y: np.ndarray, *, near: int) -> float:
     """y at x = 0, by Newton's parabola through three nodes from `near` on."""
     first = min(near, x.size - 3)
     x, y = x[first : first + 3], y[first : first + 3]
-    slopes = np.diff(y) / np.diff(x)
+    slopes = (y[1:] - y[:-1]) / (x[1:] - x[:-1])
     return y[0] - x[0] * slopes[0] + x[0] * x[1] * (slopes[1] - slopes[0]) / (x[2] - x[0])
 
 

@@ -1,7 +1,7 @@
 """Laws of the weights: what priors and read-outs share, and the read-outs themselves."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -81,7 +81,7 @@ class Law(Ingredient):
         mirrored = np.array_equal(self.values, -self.values[::-1])
         return mirrored and np.array_equal(self.probabilities, self.probabilities[::-1])
 
-    @property
+    @cached_property
     def has_one_size(self) -> bool:
         """Whether every draw is +1 or -1."""
         return bool(np.allclose(np.abs(self.values), 1))

@@ -43,8 +43,12 @@ def seconds_without_numba(theory, **ingredients):
 @pytest.mark.parametrize(("activation", "delta"), [("he23", 1.25), ("relu", 0.1)])
 def test_a_curve(benchmark, report, activation, delta, measure, theory, prior, readout, most):
     ingredients = {"activation": activation, "delta": delta}
-    ours = benchmark.pedantic(measure, (theory,), ingredients | {"prior": prior, "readout": readout})
-    unit = seconds("paper", **ingredients)
+
+    def turn():
+        return measure(theory, **ingredients, prior=prior, readout=readout), seconds("paper", **ingredients)
+
+    # In turns, since the machine's speed wanders.
+    ours, unit = np.min(benchmark.pedantic(lambda: [turn() for _ in range(3)]), axis=0)
     report(
         f"201 points, {theory}{' without numba' * (measure is not seconds)}, {activation}, {prior} weights, "
         f"{readout} read-outs: {ours:.3f} s, or {ours / unit:.1f} times the paper's {unit:.3f} s"
