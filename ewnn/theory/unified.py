@@ -151,10 +151,12 @@ class InformedUnifiedCurve(UnifiedCurve):
 def _nodes_within_steps(t: Array, points: Points) -> Array:
     """New nodes wherever the curve changes much between two old ones that can still be told apart."""
     progress = points.qw - points.V / (points.V[0] or 1)
-    steep = np.abs(np.diff(progress))[1:-1] > _RESOLUTION  # the two ends are at t = ±∞
-    cells = 1 + np.flatnonzero(steep & (np.diff(t[1:-1]) > 1e-7))
-    parts = 4 if cells.size > 16 else 32
-    return np.linspace(t[cells], t[cells + 1], parts + 1)[1:-1].ravel()
+    steps = np.abs(np.diff(progress)) / _RESOLUTION
+    cells = 1 + np.flatnonzero((steps[1:-1] > 1) & (np.diff(t[1:-1]) > 1e-7))  # the two ends are at t = ±∞
+    # A smooth stretch gets as many parts as it needs. When only a few cells are left, they hold jumps.
+    parts = np.ceil(1.2 * steps[cells]).clip(max=6) if cells.size > 16 else np.full(cells.size, 32)
+    inner = [np.linspace(t[i], t[i + 1], int(n) + 1)[1:-1] for i, n in zip(cells, parts, strict=True)]
+    return np.concatenate([[], *inner])
 
 
 # The transition
