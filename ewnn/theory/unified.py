@@ -98,7 +98,11 @@ class UnifiedCurve(Curve):
             return points
         learns = self.activation.mu2 != 0 or self.activation.g1 > 0
         paper = AlignedCurve(self.activation, self.prior, self.readout, self.gamma, self.d)
-        return Points(*np.where(ordinary, points, paper.given(np.where((B > 1) & learns, np.inf, 0), B)))
+        limits = paper.given(np.where((B > 1) & learns, np.inf, 0), B)
+        # A unit with v = 0 is never learnt, and so never costs anything.
+        share = np.where(limits.qw == 1, 1 - self._search.shares[self._search.v2 == 0].sum(), 1)
+        limits = limits._replace(qw=share * limits.qw, cost=share * limits.cost)
+        return Points(*np.where(ordinary, points, limits))
 
     # The curve
 
@@ -136,7 +140,8 @@ class UnifiedCurve(Curve):
         of_units = units.mean(relative_change(units.qw_hat, qw_hat))
         misfit = np.max([*relative_change([points.B, points.m], [B, m]), of_units], axis=0)
         Q = self.prior.overlap(self._search.qw_hat_by_readout(best, solved.B))
-        return Checked(np.where((solved.B == points.B)[:, None], Q, points.qw[:, None]), misfit)
+        in_limit = np.outer(points.qw > 0, self.readout.values != 0)
+        return Checked(np.where((solved.B == points.B)[:, None], Q, in_limit), misfit)
 
     def is_universal(self, model: Model, points: Points) -> Array:
         return ~has_specialised(model, points)

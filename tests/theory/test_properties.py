@@ -202,3 +202,13 @@ def test_signs_without_noise_have_a_transition_and_a_power_law_with_a_spread_of_
     early, middle, late = ewnn.solve(model, [100, 1000, 10000]).mmse
     assert late / middle == pytest.approx(middle / early, rel=0.01)
     assert ewnn.transition(model.replace(channel="gaussian")) == 0
+
+
+@pytest.mark.parametrize("channel", ["gaussian", "sign"])
+def test_idle_units_change_nothing_without_noise_either(channel):
+    narrow = ewnn.Model("he2", 0.125, delta=0, channel=channel)
+    padded = narrow.replace(gamma=0.5, readout={0: 0.75, 2: 0.25})
+    assert ewnn.transition(padded) == pytest.approx(ewnn.transition(narrow, theory="unified"), rel=1e-5)
+    solution = ewnn.solve(padded, 1)
+    assert (solution.mmse, solution.qw) == (0, 0.25)
+    assert solution.mutual_information == pytest.approx(np.log(2) / 4)
