@@ -1,15 +1,16 @@
 PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+PORT ?= 8000
 BIN := .venv/bin
 BOOK := $(BIN)/python -m book.tools
 ENV := .venv/installed
 
-.PHONY: book test lint chapters browser validate benchmark data figure lab pdf lock clean help
+.PHONY: book test lint chapters browser pyodide serve validate benchmark data figure lab pdf lock clean help
 
 book: chapters  ## run every chapter, and build the site in _build/html
 	$(BOOK) html
 
-test: lint browser book  ## lint, build the book, and run the tests
+test: lint browser pyodide book  ## lint, build the book, and run the tests
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --durations 10
 
 lint: $(ENV)  ## ruff and mypy
@@ -22,6 +23,13 @@ chapters: $(ENV)  ## run every chapter into _build/notebooks
 
 browser: $(ENV)  ## find or install Chromium
 	$(BOOK).browser
+
+pyodide: $(ENV)  ## fetch the copy of Pyodide that the tests use
+	$(BOOK) pyodide
+
+serve: pyodide  ## serve the site with that copy, so that its cells run offline
+	test -f _build/html/data.zip || $(MAKE) book
+	$(BOOK) serve --port $(PORT)
 
 validate: $(ENV)  ## the slow statistical checks
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m validate --numprocesses $(JOBS)

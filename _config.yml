@@ -12,6 +12,11 @@ repository:
 html:
   baseurl: ""
 
+# Where a reader's browser gets Python, NumPy and SciPy from, and the size of that download with the site's part.
+pyodide:
+  address: https://cdn.jsdelivr.net/pyodide/v314.0.3/full/
+  megabytes: 45
+
 only_build_toc_files: true
 exclude_patterns: [".*", _build]
 bibtex_bibfiles: [references.bib]

@@ -9,6 +9,8 @@ from typing import Annotated
 import typer
 
 from book.tools import BUILD, build, chapters, downloads, stage
+from book.tools.live import runtime
+from book.tools.live.serve import server
 from ewnn._system import cores
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
@@ -67,6 +69,25 @@ def html(names: Names = None, notebooks: Notebooks = NOTEBOOKS, out: Out = BUILD
     print(
         "The site is in", build.html(chapters.pages(names or ()), notebooks, out.resolve(), strict=not names)
     )
+
+
+@app.command()
+def pyodide() -> None:
+    """Fetch the copy of Pyodide that the tests and `serve` use."""
+    print("The copy of Pyodide is in", runtime.fetch())
+
+
+@app.command()
+def serve(port: Annotated[int, typer.Option(min=0, max=65535)] = 8000, out: Out = BUILD) -> None:
+    """Serve the built site with that copy, so that its cells run with no network."""
+    if not (out / "html/_static/live").exists():
+        raise ValueError(f"there is no site in {out / 'html'}; run `make book` first")
+    try:
+        serving = server(out / "html", runtime.fetch(), port)
+    except OSError as problem:
+        raise ValueError(f"cannot serve on port {port}: {problem.strerror}. Choose another") from None
+    print(f"The book is at http://127.0.0.1:{serving.server_port}/ until you press Ctrl-C.", flush=True)
+    serving.serve_forever()
 
 
 @app.command()

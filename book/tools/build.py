@@ -7,6 +7,7 @@ from pathlib import Path
 
 from book.tools import downloads, vendor
 from book.tools.chapters import Page
+from book.tools.live import site as live
 from book.tools.stage import stage
 
 
@@ -41,6 +42,7 @@ def html(chosen: Sequence[Page], notebooks: Path, out: Path, *, strict: bool = T
     """Build `out`/html, with warnings as errors if `strict`."""
     site = _sphinx("html", chosen, notebooks, out, strict)
     downloads.prepare(site)
+    live.prepare(site, chosen, notebooks, vendored=(site / "_static/vendor").exists())
     return site
 
 

@@ -19,6 +19,8 @@ from nbformat import NotebookNode
 
 from book.tools import ROOT
 
+_EXTENSIONS = ["book.tools.narrow", "book.tools.live.streams"]
+
 
 @dataclass(frozen=True)
 class Page:
@@ -111,7 +113,7 @@ def run_chapter(chapter: Page, overrides: dict[str, Any], out: Path) -> Outcome:
             progress_bar=False,
             request_save_on_cell_execute=False,
             start_timeout=300,
-            extra_arguments=["--IPKernelApp.log_level=CRITICAL", "--ext=book.tools.narrow"],
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL", *(f"--ext={name}" for name in _EXTENSIONS)],
         )
     except papermill.PapermillExecutionError as failure:
         error = "\n".join(failure.traceback)
@@ -126,7 +128,7 @@ def run(chapters: Sequence[Page], overrides: dict[str, Any], out: Path, jobs: in
     out.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the chapters already fill the cores
     os.environ["EWNN_QUIET"] = "1"  # nobody is waiting for these kernels, and a page must not show a notice
-    paths = [os.environ.get("PYTHONPATH"), str(ROOT)]  # where the kernels find narrow.py
+    paths = [os.environ.get("PYTHONPATH"), str(ROOT)]  # where the kernels find the extensions
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     if jobs == 1 or len(chapters) <= 1:
         yield from (run_chapter(chapter, overrides, out) for chapter in chapters)

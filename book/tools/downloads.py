@@ -10,6 +10,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from book.tools import ROOT
+from book.tools.live.quotes import unmarked
 from book.tools.plain import Links, plain_markdown, targets
 from book.tools.stage import config, figure_options, newcommands
 
@@ -65,7 +66,7 @@ def prepare(site: Path) -> None:
     """Rewrite the notebooks behind the download buttons, and add the stored runs and the wheel."""
     wheel, known, address = build_wheel(site), targets(site), config()["html"]["baseurl"]
     for path in (site / "_sources").rglob("*.ipynb"):
-        notebook = nbformat.read(path, as_version=4)
+        notebook = nbformat.reads(unmarked(path.read_text(encoding="utf-8")), as_version=4)
         page = path.relative_to(site / "_sources").with_suffix("").as_posix()
         standalone(notebook, Links(known, page, address), wheel)
         nbformat.write(notebook, path)

@@ -11,6 +11,7 @@ from sphinx.config import Config
 from sphinx.util.fileutil import copy_asset
 
 from book.tools import equations, markup, vendor
+from book.tools.live import quotes
 from book.tools.stage import newcommands
 
 STATIC = Path(__file__).with_name("static")
@@ -23,7 +24,7 @@ def configure(app: Sphinx, config: Config) -> None:
     preamble = (STATIC.parent / "preamble.tex").read_text(encoding="utf-8")
     macros = newcommands(config.mathjax3_config["tex"]["macros"])
     config.latex_elements["preamble"] = "\n".join([preamble, *macros])
-    config.mathjax_path = f"https://cdn.jsdelivr.net/npm/{vendor.MATHJAX}/tex-chtml.js"
+    config.mathjax_path = f"{vendor.CDN}/{vendor.MATHJAX}/tex-chtml.js"
     if config.ewnn_vendor:
         config.mathjax_path = "vendor/mathjax/tex-chtml.js"
         config.mathjax3_config["loader"]["paths"] = {"fonts": "[mathjax]/fonts"}
@@ -54,6 +55,12 @@ def mend_page(app: Sphinx, page: str, template: str, context: dict[str, Any], do
                 button["url"] = f"{button['url'].removesuffix('.ipynb')}.md"
 
 
+def make_cells_live(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    if context.get("page_source_suffix") == ".ipynb":
+        app.add_js_file("live/page.js", type="module", **{"data-page": page})
+        app.add_css_file("live/live.css")
+
+
 def spell_out_exercises(app: Sphinx, doctree: nodes.document, page: str) -> None:
     # In LaTeX, sphinx-exercise leaves a reference to another chapter's exercise as "??".
     if app.builder.format == "latex":
@@ -67,10 +74,12 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_css_file("book.css")
     app.add_js_file("book.js")
     app.connect("config-inited", configure)
+    app.connect("html-page-context", make_cells_live)
     app.connect("html-page-context", mend_page, priority=900)
     app.connect("doctree-resolved", spell_out_exercises)
     app.connect("autodoc-process-docstring", markup.set_subscripts, priority=100)
     app.connect("doctree-read", equations.annotate)
+    app.connect("doctree-read", quotes.marks_to_classes, priority=50)
     app.connect("doctree-read", markup.add_narrow_figures, priority=100)  # before the images are collected
     app.connect("env-get-updated", markup.letter_figures, priority=900)
     app.connect("doctree-resolved", markup.fold, priority=900)

@@ -13,6 +13,7 @@ from nbformat import NotebookNode
 
 from book.tools import ROOT
 from book.tools.chapters import Page, pages
+from book.tools.live.quotes import marked
 from book.tools.narrow import NARROW
 from ewnn.plots._notebook import RECORD
 
@@ -48,8 +49,11 @@ def records(notebook: NotebookNode, kind: str) -> dict[str, dict[str, str]]:
     return {data[RECORD][kind]: data[RECORD] for data in outputs if kind in data.get(RECORD, {})}
 
 
-def fill_quotes(text: str, quotes: dict[str, dict[str, str]]) -> str:
+def fill_quotes(text: str, quotes: dict[str, dict[str, str]], *, mark: bool = False) -> str:
     """Write quoted results into prose. Unlike MyST's own glue, this reaches formulas and downloads too."""
+
+    def written(name: str, value: str) -> str:
+        return marked(list(quotes).index(name), value) if mark else value
 
     def fill(match: re.Match[str]) -> str:
         if match[1] not in quotes:
@@ -59,8 +63,8 @@ def fill_quotes(text: str, quotes: dict[str, dict[str, str]]) -> str:
         formula = re.sub(r"^(-?[\d.]+)e\+?(-?)0*(\d+)$", r"\1\\times10^{\2\3}", plain)
         formula = re.sub(r"^(-?)inf$", r"\1\\infty", formula)
         if in_formula:
-            return formula.replace("%", r"\%")
-        return plain if formula == plain else f"${formula}$"
+            return written(match[1], formula.replace("%", r"\%"))
+        return written(match[1], plain) if formula == plain else f"${written(match[1], formula)}$"
 
     return QUOTE.sub(fill, text)
 
@@ -82,7 +86,7 @@ def finished(path: Path, on_paper: bool) -> NotebookNode:
         for key in ("papermill", "execution"):
             cell.metadata.pop(key, None)
         if cell.cell_type == "markdown":
-            cell.source = fill_quotes(cell.source, quotes)
+            cell.source = fill_quotes(cell.source, quotes, mark=not on_paper)
         elif cell.cell_type == "code":
             if on_paper:
                 cell.metadata.tags = [
@@ -91,7 +95,7 @@ def finished(path: Path, on_paper: bool) -> NotebookNode:
             cell.outputs = [output for output in cell.outputs if RECORD not in output.get("data", {})]
             for options in cell.metadata.get("mystnb", {}).values():
                 for key in {"caption", "alt"} & set(options if isinstance(options, dict) else ()):
-                    options[key] = fill_quotes(options[key], quotes)
+                    options[key] = fill_quotes(options[key], quotes, mark=key == "caption" and not on_paper)
     return notebook
 
 

@@ -15,6 +15,7 @@ from book.tools import BUILD
 
 VENDOR = BUILD / "vendor"
 MATHJAX = "mathjax@4.1.3"
+CDN = "https://cdn.jsdelivr.net/npm"
 
 # npm package: our folder for it, the folder inside it, and the files to take from there
 PACKAGES = {
@@ -30,20 +31,43 @@ PACKAGES = {
         "dist",
         ["embed-amd.js", "*.LICENSE.txt", "*.woff2", "*.woff", "*.ttf"],
     ),
+    "prism-code-editor@5.4.0": (
+        "editor",
+        "dist",
+        [
+            *("index.js", "layout.css", "languages/python.js", "prism/languages/python.js"),
+            "extensions/commands/index.js",
+            *(
+                f"{part}-*.js"
+                for part in ("commands", "core", "jsx-shared", "language", "patterns", "shared", "utils")
+            ),
+        ],
+    ),
+    "dompurify@3.5.2": ("purify", "dist", ["purify.es.mjs"]),
 }
+
+
+def addresses(vendored: bool) -> dict[str, str]:
+    """The folder of each package, as a script in _static/live finds it."""
+    return {
+        folder: f"../vendor/{folder}/" if vendored else f"{CDN}/{Path(package, inside).as_posix()}/"
+        for package, (folder, inside, _) in PACKAGES.items()
+    }
 
 
 def fetch() -> bool:
     """Fill `VENDOR` unless it is up to date, and return whether it can be used."""
     BUILD.mkdir(exist_ok=True)
     stamp = VENDOR / "packages.txt"
-    wanted = "\n".join(PACKAGES)
+    wanted = repr(PACKAGES)
     with FileLock(BUILD / "vendor.lock"):
         if not (stamp.exists() and stamp.read_text(encoding="utf-8") == wanted):
             shutil.rmtree(VENDOR, ignore_errors=True)
             if problem := _download():
                 shutil.rmtree(VENDOR, ignore_errors=True)
-                print(f"{problem}: the site will load MathJax and the widgets' scripts from CDNs.")
+                print(
+                    f"{problem}: the site will load MathJax, the editor and the widgets' scripts from CDNs."
+                )
                 return False
             _name_licences(VENDOR / "html-manager")
             stamp.write_text(wanted, encoding="utf-8")
@@ -59,7 +83,7 @@ def _download() -> str | None:
         return "npm is missing"
     for package, (folder, inside, patterns) in PACKAGES.items():
         try:
-            _unpack(npm, package, Path("package", inside), patterns, VENDOR / folder)
+            unpack(npm, package, Path("package", inside), patterns, VENDOR / folder)
         except (subprocess.CalledProcessError, OSError, StopIteration, tarfile.TarError):
             return f"npm failed to fetch {package}"
     return None
@@ -72,7 +96,8 @@ def _name_licences(folder: Path) -> None:
     script.write_text(text, encoding="utf-8")
 
 
-def _unpack(npm: str, package: str, inside: Path, patterns: list[str], target: Path) -> None:
+def unpack(npm: str, package: str, inside: Path, patterns: list[str], target: Path) -> None:
+    """Put an npm package's licence into `target`, with those of its files `inside` that match."""
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(
             [npm, "pack", "--loglevel=error", package], cwd=folder, check=True, stdout=subprocess.DEVNULL

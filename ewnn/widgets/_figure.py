@@ -52,6 +52,8 @@ def describe(control: ipywidgets.ValueWidget) -> dict[str, object]:
         return label | {"options": [text for text, _ in control.options]}
     if isinstance(control, ipywidgets.Checkbox):
         return label | {"flag": True}
+    if isinstance(control, ipywidgets.Text):
+        return label | {"text": True}
     ends = np.array([control.min, control.max])
     low, high = (shown(end) for end in (10.0**ends if control.has_trait("base") else ends))
     return label | {"min": low, "max": high, "fine": control.step < 1}

@@ -10,12 +10,14 @@ import numpy as np
 import ewnn
 from ewnn._checks import number
 from ewnn.model.activation import ActivationLike
+from ewnn.model.builtin_channels import CHANNELS
 from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
 from ewnn.model.laws import READOUTS
 from ewnn.model.prior import PRIORS
 from ewnn.plots import COLOURS, GREY, PHASE_COLOURS
 from ewnn.plots._curves import phases
 from ewnn.theory.equilibrium import ALPHA_MAX, theory_for
+from ewnn.widgets._computed import TYPED, curve
 from ewnn.widgets._figure import Controls, Figure, describe, log_slider, select
 from ewnn.widgets._methods import METHODS
 from ewnn.widgets._panels import LABELS, Line, Panel, span
@@ -44,6 +46,9 @@ def explorer(
     The controls start at `activation`, which may be your own, `gamma`, `delta` and `alpha_max`. `runs` are
     results from `ewnn.load_results`, which the reader can show on the curves of their models. `theory` is
     as for `ewnn.solve`. The figure names the one that it shows, and can draw the paper's beside it.
+
+    The reader can also type an activation, as an expression in z, or choose the sign channel. Python computes
+    those curves, so they need a kernel, or the book's site.
     """
     first = ewnn.Model(activation=activation, gamma=gamma, delta=delta)
     return _learning_curves(first, _NAMES, alpha_max, runs, theory)
@@ -76,15 +81,22 @@ def _learning_curves(
     points = [] if runs is None else _points(runs)
     still = learning_panel(first, alpha_max, theory)
 
-    controls, ingredients, own_names = {}, {}, []
+    controls, ingredients, users_own = {}, {}, {}
     for key, names in menus.items():
         own = getattr(first, key)
         is_named = own.name in _NAMES[key] and own == getattr(first.replace(**{key: own.name}), key)
         name = own.name if is_named else f"your {own.name}"
-        own_names += [] if is_named else [name]
+        users_own |= {} if is_named else {name: own}
         ingredients[key] = {each: getattr(first.replace(**{key: each}), key) for each in names} | {name: own}
         if names:
-            controls[key] = select("read-out" if key == "readout" else key, list(ingredients[key]), name)
+            options = [*ingredients[key], TYPED] if key == "activation" else list(ingredients[key])
+            controls[key] = select("read-out" if key == "readout" else key, options, name)
+        if names and key == "activation":
+            controls["expression"] = ipywidgets.Text(
+                description="or σ(z) =", placeholder="such as z*tanh(z)", continuous_update=False
+            )
+    if controls:
+        controls["channel"] = select("channel", list(CHANNELS), "gaussian")
     activations, priors, readouts = ingredients.values()
     theories = {
         f"{a},{p},{r}": theory_for(
@@ -111,8 +123,8 @@ def _learning_curves(
     data: dict[str, object] = {
         "kind": "learning",
         "tables": tables(activations, priors, readouts, widths, largest_B),
-        "fixed": {key: next(iter(options)) for key, options in ingredients.items()},
-        "own_names": own_names,
+        "fixed": {key: next(iter(options)) for key, options in ingredients.items()} | {"channel": "gaussian"},
+        "own_names": list(users_own),
         "colours": PHASE_COLOURS | {"unstable": GREY, "pins": COLOURS[2:]},
         "labels": LABELS,
         "theory": theory,
@@ -121,6 +133,9 @@ def _learning_curves(
         "runs_hint": "" if runs is None else _hint(runs),
     }
     figure = Figure(controls, data, [still])
+    figure.plot.on_msg(
+        lambda plot, asked, _: plot.send(asked | {"answer": curve(asked["request"], users_own)})
+    )
     # The least α is dragged up to the largest, and may be typed as far as the solver goes.
     ipywidgets.jsdlink((controls["alpha_max"], "value"), (controls["alpha_min"], "max"))
     typed = describe(controls["alpha_min"]) | {"max": ALPHA_MAX}
@@ -189,9 +204,9 @@ def learning_panel(
         other = f"{phase}, metastable" if theory == "paper" else LABELS["unaligned"]
         lines.append(Line(phase, alpha[wins], y[wins], colour))
         lines.append(Line(other, alpha[~wins], y[~wins], colour, "dotted"))
-    lines = [curve for curve in lines if np.size(curve.x)]
+    lines = [line for line in lines if np.size(line.x)]
     ylog = scale == "log"
-    bottom, top = span(*(curve.y for curve in lines), log=ylog)
+    bottom, top = span(*(line.y for line in lines), log=ylog)
     ylim = (bottom if ylog else 0, top)
     note = f"This is {LABELS.get(theory, theory)}."
     return Panel(LABELS["alpha"], LABELS[quantity], (0, alpha_max), ylim, lines, marks, ylog=ylog, note=note)

@@ -2,7 +2,8 @@
 
 const SETTLE = 400; // ms that the controls must rest before a setting becomes a step of the history
 
-// A pinned model is written "activation,prior,readout,gamma,delta", less what the widget has no control for.
+// A pinned model is written as its MODEL_KEYS between commas, less what the widget has no control for.
+// The last two may be left out. The expression comes last, since it may hold commas of its own.
 function keepInAddress(controls, state) {
   const names = Object.keys(controls);
   const pinned = MODEL_KEYS.filter((key) => key in controls);
@@ -17,7 +18,8 @@ function keepInAddress(controls, state) {
   const read = () => {
     const parameters = new URLSearchParams(location.search);
     const pins = parameters.getAll("pin").map((text) => text.split(",")).map((parts) => {
-      return Object.fromEntries(pinned.map((key, i) => [key, parts[i] ?? ""]));
+      const textOf = (key, i) => (key === "expression" ? parts.slice(i).join() : (parts[i] ?? (key === "channel" ? "gaussian" : "")));
+      return Object.fromEntries(pinned.map((key, i) => [key, textOf(key, i)]));
     });
     state.enter(Object.fromEntries(names.map((name) => [name, parameters.get(name) ?? defaults[name]])), pins);
     written = query();

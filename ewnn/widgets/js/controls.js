@@ -1,12 +1,13 @@
 // What the ipywidgets controls lack: typed values that count, useful arrow keys, and spoken names.
-// A control is described by _figure.py: {label, options}, {label, min, max, log} or {label, flag}.
+// A control is described by _figure.py: {label, options}, {label, min, max, fine}, {label, flag} or {label, text}.
 
+const NOT_PROSE = { autocapitalize: "off", autocorrect: "off", spellcheck: "false" };
 const ROUND_NUMBERS = [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8];
 
 // The value that a control shows, from its trait. A slider shows three digits, and those are the ones used.
 function shownValue(control, trait) {
   if (control.options) return control.options[trait];
-  return control.flag ? trait : Number(trait.toPrecision(3));
+  return control.flag || control.text ? trait : Number(trait.toPrecision(3));
 }
 
 function numberIn(text) {
@@ -20,6 +21,7 @@ function traitFor(control, text) {
   const refuse = (allowed) => {
     throw new RangeError(`${control.label} must be ${allowed}, not “${text.slice(0, 30)}”. It was left as it is.`);
   };
+  if (control.text) return text;
   if (control.flag) return ["true", "false"].includes(text) ? text === "true" : refuse("true or false");
   const number = numberIn(text);
   if (control.options) {
@@ -67,6 +69,11 @@ function mendControls(figure, controls, state) {
   };
   figure.addEventListener("keydown", press, true);
   figure.addEventListener("blur", enter, true);
+  // Whoever types an activation wants to see it.
+  const typed = (event) => nameOf(event) === "expression" && event.target.value.trim();
+  const choose = (event) => typed(event) && state.enter({ expression: event.target.value, activation: TYPED });
+  figure.addEventListener("change", choose, true);
+  figure.addEventListener("keydown", (event) => event.key === "Enter" && choose(event), true);
   // The kernel would queue the second click of a double one, and run the simulation twice.
   const once = (event) => event.detail > 1 && event.target.closest(".ewnn-once") && event.stopPropagation();
   figure.addEventListener("click", once, true);
@@ -76,6 +83,7 @@ function mendControls(figure, controls, state) {
     for (const [name, { label }] of Object.entries(controls)) {
       const part = (selector) => figure.querySelector(`.ewnn-is-${name} ${selector}`);
       set(part("select"), "aria-label", label);
+      if (controls[name].text) for (const [key, value] of Object.entries(NOT_PROSE)) set(part("input"), key, value);
       set(part(".noUi-handle"), "aria-label", label);
       set(part(".noUi-handle"), "aria-valuetext", String(state.get(name)));
       set(part(".noUi-handle") && part(".widget-readout"), "role", "textbox");

@@ -1,6 +1,6 @@
 // The learning curve as a panel: the chosen model, the pinned ones, and the stored simulations.
 
-const MODEL_KEYS = ["activation", "prior", "readout", "gamma", "delta"];
+const MODEL_KEYS = ["activation", "prior", "readout", "gamma", "delta", "channel", "expression"];
 const THEORY_NOTES = {
   paper: "It holds for weights ±1 and read-outs of one size.",
   unified: "It holds for other weights and read-outs than the paper's. At α_sp the units are half learnt.",
@@ -9,9 +9,15 @@ const THEORY_NOTES = {
 const LEAST_ALPHA = 1e-9; // the tables reach this far at any noise
 const REMEMBERED = 20; // solved models: more than can be drawn at once
 
-const modelOf = (setting) => Object.fromEntries(MODEL_KEYS.map((key) => [key, setting[key]]));
+function modelOf(setting) {
+  const expression = setting.activation === TYPED ? setting.expression.trim() : "";
+  return { ...Object.fromEntries(MODEL_KEYS.map((key) => [key, setting[key]])), expression };
+}
 const sameModel = (a, b) => MODEL_KEYS.every((key) => a[key] === b[key]);
-const nameOf = (m) => `${m.activation}, ${m.prior}, ${m.readout}, γ = ${m.gamma}, Δ = ${m.delta}`;
+function nameOf({ activation, prior, readout, gamma, delta, channel, expression }) {
+  const labels = channel === "gaussian" ? "" : `, ${channel} channel`;
+  return `${expression ? `σ(z) = ${expression}` : activation}, ${prior}, ${readout}, γ = ${gamma}, Δ = ${delta}${labels}`;
+}
 const phaseAt = ({ alphaSp }, alpha) => (alpha < alphaSp ? "universal" : "specialisation");
 
 // What theory.js finds for a model, by default in the theory that `ewnn.solve` takes for it.
@@ -24,6 +30,13 @@ function solveModel(data, model, theory = data.theories[[model.activation, model
   latest.set(name, solved);
   if (latest.size > REMEMBERED) latest.delete(latest.keys().next().value);
   return solved;
+}
+
+// The same for any model. One that needs Python has no solution until that has answered.
+function solveAny(data, computer, grid, model, theory) {
+  if (!needsPython(model)) return solveModel(data, model, theory);
+  const solved = computer.solved(model, theory ?? data.theory, grid);
+  return solved && { ...solved, model, name: `${nameOf(model)}; ${data.labels[solved.theory]}` };
 }
 
 function transitionLabel({ alphaSp, theory }) {
@@ -67,7 +80,7 @@ function otherSolutions({ curves }, key, colours, [from, to]) {
 
 // The lines that go behind the equilibrium.
 function otherLines({ colours, labels }, solved, grid, key) {
-  if (solved.theory === "paper") return otherSolutions(solved, key, colours, [grid[0], grid.at(-1)]);
+  if (solved.theory === "paper" && !solved.isComputed) return otherSolutions(solved, key, colours, [grid[0], grid.at(-1)]);
   if (solved.theory === "universal") return [];
   const y = grid.map((alpha) => solved.universal(alpha)[key]);
   return [{ label: labels.unaligned, x: grid, y, colour: colours.universal, style: "dotted" }];
@@ -84,10 +97,10 @@ function solutionsAt(data, solved, alpha) {
 }
 
 function simulatedLines(data, model) {
-  return data.runs.filter((runs) => sameModel(runs.model, model)).map((runs) => ({ ...runs.line, style: "points" }));
+  return data.runs.filter((runs) => sameModel(modelOf({ ...runs.model, channel: "gaussian" }), model)).map((runs) => ({ ...runs.line, style: "points" }));
 }
 
-function learningView(data, chosen, pins) {
+function learningView(data, chosen, pins, computer) {
   const setting = { ...data.fixed, ...chosen };
   const { alpha_min, alpha_max } = setting;
   if (alpha_min >= alpha_max) return { panels: [], notes: ["The least α must be below the largest."] };
@@ -99,19 +112,23 @@ function learningView(data, chosen, pins) {
   const xlim = [xlog ? from : alpha_min, alpha_max];
 
   const model = modelOf(setting);
-  const solved = solveModel(data, model);
+  if (model.activation === TYPED && !model.expression) return { panels: [], notes: ["Type an expression in z beside “or σ(z) =”."] };
+  const [solved, ...pinned] = [model, ...pins].map((each) => solveAny(data, computer, grid, each));
+  const showsPaper = setting.paper && solved?.theory && solved.theory !== "paper";
+  const paper = showsPaper ? [solveAny(data, computer, grid, model, "paper")] : [];
+  const all = [solved, ...pinned, ...paper];
+  const refusal = all.find((each) => each?.refusal)?.refusal;
+  if (refusal || all.includes(undefined)) return { panels: [], notes: [], refusal };
   const own = phaseLines(solved, grid, key, data.colours);
 
   // Other equilibria: the pinned ones, and the paper's.
-  const besides = pins.map((pin, i) => {
+  const besides = pinned.map((other, i) => {
     const colour = data.colours.pins[i % data.colours.pins.length];
-    const other = solveModel(data, pin);
     return { solved: other, short: `pinned ${i + 1}`, long: `pinned ${i + 1} (${other.name})`, look: { colour } };
   });
-  const showsPaper = setting.paper && solved.theory !== "paper";
   if (showsPaper) {
     const look = { colour: data.colours.unstable, style: "dashed" };
-    besides.push({ solved: solveModel(data, model, "paper"), short: data.labels.paper, long: data.labels.paper, look });
+    besides.push({ solved: paper[0], short: data.labels.paper, long: data.labels.paper, look });
   }
   const besideLines = besides.map((each) => ({
     label: `${each.long}: ${transitionLabel(each.solved)}`,
@@ -123,6 +140,8 @@ function learningView(data, chosen, pins) {
   const simulated = setting.simulations && key === "V" ? simulatedLines(data, model) : [];
 
   const notes = [`This is ${data.labels[solved.theory]}. ${THEORY_NOTES[solved.theory]}`];
+  if (solved.centred) notes.push("The activation's mean is subtracted, since this channel would see it.");
+  if (model.channel === "sign") notes.push("The labels are the signs of λ + noise, and V is the error on λ.");
   if (showsPaper) notes.push(`The dashed line is ${data.labels.paper}. ${THEORY_NOTES.paper}`);
   if (setting.simulations && !simulated.length) {
     notes.push(key === "V" ? `No runs are stored for this setting. ${data.runs_hint}` : "Runs measure only the error.");
@@ -147,17 +166,21 @@ function learningView(data, chosen, pins) {
     ylog,
     curves: [...pinnedLines, ...own, ...otherLines(data, solved, grid, key), ...paperLines, ...simulated],
     marks: [[transitionLabel(solved), solved.alphaSp]],
-    valuesAt,
+    valuesAt: all.some((each) => each.isComputed) ? undefined : valuesAt,
   };
-  const python = pythonFor(data, [model, ...pins], solved.theory, showsPaper, key, panel, from);
+  const python = pythonFor(data, [solved, ...pinned], showsPaper, key, panel, from);
   return { panels: [panel], notes, model, title: solved.name, python };
 }
 
-// A program that draws the same lines. The first model is the chosen one, and has this `theory`.
-function pythonFor(data, models, theory, showsPaper, key, { xlim, ylim, xlog, ylog }, from) {
+// A program that draws the same lines. The first of the `solutions` is for the chosen model.
+function pythonFor(data, solutions, showsPaper, key, { xlim, ylim, xlog, ylog }, from) {
   // An ingredient of the user's own has no name that ewnn knows.
   const literal = (value) => (data.own_names.includes(value) ? "..." : JSON.stringify(value));
-  const call = (model) => `    ewnn.Model(${MODEL_KEYS.map((name) => `${name}=${literal(model[name])}`).join(", ")}),`;
+  const call = ({ model, python = literal(model.activation) }) => {
+    const keys = ["prior", "readout", "gamma", "delta", ...(model.channel === "gaussian" ? [] : ["channel"])];
+    return `    ewnn.Model(activation=${python}, ${keys.map((name) => `${name}=${literal(model[name])}`).join(", ")}),`;
+  };
+  const [{ theory, isComputed }] = solutions;
   const field = key === "V" ? "mmse" : "mutual_information";
   const asked = data.theory === "auto" ? "" : `, theory="${data.theory}"`;
   const others = {
@@ -173,14 +196,14 @@ function pythonFor(data, models, theory, showsPaper, key, { xlim, ylim, xlog, yl
   return [
     "import matplotlib.pyplot as plt\nimport numpy as np\n\nimport ewnn\n",
     "models = [",
-    ...models.map(call),
+    ...solutions.map(call),
     "]",
     `alpha = np.${xlog ? "geomspace" : "linspace"}(${from}, ${xlim[1]}, 241)`,
     "for model in models:",
     `    print("alpha_sp =", ewnn.transition(model${asked}))`,
     `    solution = ewnn.solve(model, alpha${asked})`,
     `    plt.plot(alpha, solution.${field}, label=solution.theory)`,
-    ...others[theory],
+    ...others[isComputed && theory === "paper" ? "unified" : theory],
     ...(showsPaper ? [paper] : []),
     ...(xlog ? ['plt.xscale("log")'] : []),
     ...(ylog ? ['plt.yscale("log")'] : []),

@@ -15,6 +15,9 @@ function storedView(data, indices) {
   return { panels: drawn, notes: panels.length && !drawn.length ? [data.if_empty] : notes };
 }
 
+// A page that holds its widgets' state, and has no kernel behind it.
+const isSavedPage = () => document.querySelector('script[type$="widget-state+json"]') !== null;
+
 // The controls' values, the pinned models, and the last message to the reader.
 class State {
   constructor(model, fixed) {
@@ -67,8 +70,10 @@ function render({ model, el }) {
   const [root, notes] = [add(el, "div", { class: "ewnn-plot" }), add(el, "div", { class: "ewnn-notes", role: "status" })];
   let data = unpack(model.get("data"));
   const state = new State(model, data.fixed);
+  const computer = new Computer(model, state);
   const view = () => {
-    if (data.kind === "learning") return learningView(data, state.values(), state.pins);
+    computer.wanted = undefined;
+    if (data.kind === "learning") return learningView(data, state.values(), state.pins, computer);
     if (data.kind === "race") return raceView(data, state.values());
     return storedView(data, Object.fromEntries(data.axes.map((name) => [name, model.get(name)])));
   };
@@ -76,12 +81,16 @@ function render({ model, el }) {
   const draw = () => {
     if (!root.clientWidth) return;
     const shown = view();
-    root.replaceChildren();
+    // While Python computes, the old curve stays, faded.
+    root.classList.toggle("ewnn-waiting", (root.inert = Boolean(computer.wanted)));
+    if (!computer.wanted) root.replaceChildren();
     const boxes = shown.panels.map(({ cells }) => add(root, "div", { class: `ewnn-panel${cells ? " ewnn-matrix" : ""}` }));
     boxes.forEach((box, i) => drawPanel(box, shown.panels[i]));
     notes.replaceChildren();
     for (const text of state.messages) add(notes, "p", { class: "ewnn-message" }).textContent = text;
     for (const text of shown.notes) add(notes, "p", {}, text);
+    if (shown.refusal) add(notes, "p", { class: "ewnn-message" }).textContent = shown.refusal;
+    if (computer.wanted) computer.settle(notes);
   };
   // Several changes at once are drawn once.
   let pending = false;
@@ -106,7 +115,8 @@ function render({ model, el }) {
   const observer = new ResizeObserver(() => {
     if (!width && root.clientWidth) {
       mendControls(el.closest(".ewnn-figure"), state.controls, state);
-      const published = document.querySelector('script[type$="widget-state+json"]'); // JupyterLab's address is its own
+      // JupyterLab's address is its own, and a widget that a cell has made anew starts where its code says.
+      const published = isSavedPage() && el.closest(".widget-subarea");
       if (published && data.kind !== "race") keepInAddress(state.controls, state);
     }
     if (root.clientWidth && width !== (width = root.clientWidth)) requestAnimationFrame(draw);
