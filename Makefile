@@ -31,10 +31,10 @@ serve: pyodide  ## serve the site with that copy, so that its cells run offline
 	test -f _build/html/data.zip || $(MAKE) book
 	$(BOOK) serve --port $(PORT)
 
-validate: $(ENV)  ## the slow statistical checks
+validate: browser pyodide book  ## the slow statistical checks
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m validate --numprocesses $(JOBS)
 
-benchmark: $(ENV)  ## speed and memory against their baselines; run it on an idle machine
+benchmark: browser pyodide book  ## speed and memory against their baselines; run it on an idle machine
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/benchmarks/*.py
 
 data: $(ENV)  ## compute whichever stored runs are missing from book/data

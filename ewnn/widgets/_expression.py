@@ -34,6 +34,10 @@ class _ToPython(ast.NodeTransformer):
             raise ValueError(f"σ(z) may hold real numbers, but not {ast.unparse(node)}")
         return ast.Constant(float(node.value))  # a tower of whole powers would be computed for ever
 
+    def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
+        """Python's `if` takes one number, and z is an array."""
+        return self.visit(ast.Call(ast.Name("where"), [node.test, node.body, node.orelse], []))
+
     def generic_visit(self, node: ast.AST) -> ast.AST:
         if not isinstance(node, _SYNTAX):
             raise ValueError(
@@ -60,7 +64,7 @@ def activation(expression: str) -> ewnn.Activation:
     function = eval(as_python(expression), {"__builtins__": {}, "ewnn": ewnn, "np": np})
     try:
         with np.errstate(all="ignore"):  # Activation names the place of a value that is not finite
-            function(np.linspace(-1, 1, 5))
+            np.asarray(function(np.linspace(-1, 1, 5)), dtype=float)
     except (TypeError, ArithmeticError, ValueError) as problem:
         raise ValueError(f"σ(z) = {expression} cannot be computed: {problem}") from None
     return ewnn.Activation(function, name=expression)

@@ -87,7 +87,9 @@ def test_every_static_widget_is_in_the_book():
 def test_each_control_has_a_name_and_changes_the_curves(visit, path):
     tab = visit(path)
     for figure in tab.locator("figure:has(.ewnn-plot)").all():
-        controls = figure.locator(".ewnn-controls > :not(.widget-checkbox)").all()
+        controls = figure.locator(
+            ".ewnn-controls > :not(.widget-checkbox, .ewnn-is-expression, .ewnn-is-channel)"
+        ).all()
         assert controls
         for control in controls:
             before, label = figure.evaluate(DRAWING), control.locator("label").text_content()

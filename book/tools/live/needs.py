@@ -19,6 +19,7 @@ class Statement(NamedTuple):
     changes: set[str]  # in place, as in `rows.append(row)` or `x[0] = 1`
     on_call: set[str]  # read by the function that it defines, whenever that is called
     imports: bool = False
+    binds_anything: bool = False  # as in `from math import *`
 
 
 class _Binding(NamedTuple):
@@ -58,6 +59,7 @@ def _statement(node: ast.stmt) -> Statement:
         changes=set() if defines else set(_changed_in_place(node)) - binds,
         on_call=inside if defines or has_lambda else set(),
         imports=isinstance(node, ast.Import | ast.ImportFrom),
+        binds_anything=isinstance(node, ast.ImportFrom) and node.names[0].name == "*",
     )
 
 
@@ -88,9 +90,12 @@ def needs(sources: Sequence[str]) -> list[list[int]]:
     """For each cell, all the earlier cells that must have run before it, in order."""
     latest: dict[str, _Binding] = {}
     found: list[list[int]] = []
+    always: set[int] = set()
     for cell, source in enumerate(sources):
-        direct: set[int] = set()
+        direct = set(always)
         for statement in statements(source):
+            if statement.binds_anything:
+                always.add(cell)
             direct |= {latest[name].cell for name in _reached(statement.reads, latest)}
             # A call such as `plots.quote(...)` does not change its module.
             changed = {name for name in statement.changes & set(latest) if not latest[name].statement.imports}

@@ -1,4 +1,4 @@
-"""What the site serves for its cells to run: their scripts, the pure Python, the sources and the stored runs."""
+"""What the site serves for its cells to run: scripts, the pure Python, the sources and the stored runs."""
 
 import hashlib
 import json
@@ -24,9 +24,9 @@ HERE = Path(__file__).parent
 FROM_PYODIDE = ["numpy", "scipy", "pandas", "matplotlib", "scikit-learn"]
 #: Served by the site, in the versions that built it.
 PURE = """
-    ipython ipython-pygments-lexers matplotlib-inline traitlets typing-extensions pygments prompt-toolkit wcwidth
-    stack-data asttokens executing pure-eval ipywidgets comm anywidget psygnal markdown-it-py mdit-py-plugins
-    mdurl lazy-loader tqdm cloudpickle arviz-stats
+    ipython ipython-pygments-lexers matplotlib-inline traitlets typing-extensions pygments prompt-toolkit
+    wcwidth stack-data asttokens executing pure-eval ipywidgets comm anywidget psygnal markdown-it-py
+    mdit-py-plugins mdurl lazy-loader tqdm cloudpickle arviz-stats
 """.split()  # noqa: SIM905
 _OF_NO_USE = {".pyc", ".pyi", ".so", ".js", ".map"}  # in a browser's Python
 _KERNEL = ["narrow.py", *(f"live/{name}.py" for name in ("comms", "kernel", "needs", "streams", "tables"))]
