@@ -41,10 +41,15 @@ def copy_vendor(app: Sphinx, error: Exception | None) -> None:
         copy_asset(vendor.VENDOR, Path(app.outdir, "_static/vendor"))
 
 
+def _is_unused(file: Any) -> bool:
+    is_data = file.attributes.get("type", "").endswith("json")  # the widgets' state may hold any word
+    return not is_data and bool(_UNUSED.search(f"{file.filename} {file.attributes}"))
+
+
 def mend_page(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
     # Thebe is off, and the folds need no script. Both scripts throw errors.
     for files in (context["script_files"], context["css_files"]):
-        files[:] = [file for file in files if not _UNUSED.search(f"{file.filename} {file.attributes}")]
+        files[:] = [file for file in files if not _is_unused(file)]
     # Sphinx wraps every formula of several lines in a table, inside which MathJax cannot break them.
     if "body" in context:
         context["body"] = re.sub(r"\\(begin|end)\{split\}", "", context["body"])
@@ -57,7 +62,8 @@ def mend_page(app: Sphinx, page: str, template: str, context: dict[str, Any], do
 
 def make_cells_live(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
     if context.get("page_source_suffix") == ".ipynb":
-        app.add_js_file("live/page.js", type="module", **{"data-page": page})
+        attributes: dict[str, Any] = {"type": "module", "data-page": page}
+        app.add_js_file("live/page.js", **attributes)
         app.add_css_file("live/live.css")
 
 

@@ -81,7 +81,8 @@ def _learning_curves(
     points = [] if runs is None else _points(runs)
     still = learning_panel(first, alpha_max, theory)
 
-    controls, ingredients, users_own = {}, {}, {}
+    controls, ingredients = {}, {}
+    users_own: dict[str, object] = {}
     for key, names in menus.items():
         own = getattr(first, key)
         is_named = own.name in _NAMES[key] and own == getattr(first.replace(**{key: own.name}), key)

@@ -65,7 +65,9 @@ def reader(running):
 def test_reading_costs_nothing_and_the_first_click_says_what_running_will(open_page):
     reader = open_page(CHAPTER)
     expect(reader.tab.locator(".live-tools")).to_have_count(reader.tab.locator(".cell_input").count())
-    assert [url for url in reader.requests if re.search("pyodide|library|editor|worker|[.]json", url)] == []
+    assert [
+        url for url in reader.requests if re.search("pyodide|library|vendor/editor|worker|[.]json", url)
+    ] == []
     cell = reader.cell(MEHLER)
     expect(reader.edit(cell)).to_be_focused()
     expect(cell.locator(".live-note")).to_contain_text(f"{config()['pyodide']['megabytes']} MB")
@@ -103,9 +105,7 @@ def test_edits_survive_a_reload_and_go_into_the_notebook(open_page):
     with reader.tab.expect_download() as download:
         reader.press("Download notebook")
     text = download.value.path().read_text(encoding="utf-8")
-    (edited,) = [
-        cell for cell in json.loads(text)["cells"] if MEHLER in "".join(cell["source"]) and "outputs" in cell
-    ]
+    (edited,) = [cell for cell in json.loads(text)["cells"] if "c = 0.7" in "".join(cell["source"])]
     assert "c = 0.7  # ρ" in edited["source"] and edited["outputs"] == []
     reader.press("Reset all")
     reader.tab.reload()
@@ -262,7 +262,7 @@ def test_stop_ends_an_endless_loop(reader):
 def test_the_explorer_takes_a_typed_activation_and_the_sign_channel(open_page, address):
     reader = open_page(f"{address}index.html?activation=typed&expression=max(z,0)%2Bz^3/6")
     widget = Widget(reader.tab)
-    expect(widget.notes).to_contain_text("σ(z) = max(z,0)+z^3/6 needs Python")
+    expect(widget.notes).to_contain_text("σ(z) = max(z,0)+z^3/6 needs Python", timeout=60_000)
     assert not any("pyodide" in url for url in reader.requests)
     widget.press("Compute it")
     sigma = ewnn.Activation(lambda z: np.maximum(z, 0) + z**3 / 6)

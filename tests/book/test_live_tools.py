@@ -6,10 +6,11 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import pytest
 
 from book.tools import ROOT
-from book.tools.live import runtime, tables
+from book.tools.live import products, runtime, tables
 from book.tools.live.needs import needs
 
 
@@ -61,6 +62,17 @@ def test_a_cell_runs_as_it_would_from_the_top():
     first, second, again, last = printed(cells, [0, 1, 2, 1, 3])
     assert first == again and first.startswith("[50] ") and last == "70 [50]"
     assert second not in first  # each cell has random numbers of its own
+
+
+@pytest.mark.parametrize("types", ["dd", "ff", "fd", "ld"])
+@pytest.mark.parametrize("view", [np.asarray, np.transpose, lambda x: x[::-1, ::-1]])
+def test_the_faster_product_is_numpys(types, view):
+    rng = np.random.default_rng(0)
+    a, b = (
+        view(rng.integers(-9, 9, (60, 60)).astype(types[0])),
+        rng.integers(-9, 9, (60, 50)).astype(types[1]),
+    )
+    np.testing.assert_array_equal(products.product(a, b), a @ b, strict=True)  # whole numbers do not round
 
 
 def test_a_table_has_formulas_and_no_markup_of_its_own():

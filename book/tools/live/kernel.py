@@ -16,7 +16,7 @@ from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from book.tools.live import comms, needs, streams, tables
+from book.tools.live import comms, needs, products, streams, tables
 
 Send = Callable[[dict[str, Any]], None]
 
@@ -68,6 +68,7 @@ class Kernel:
         self.shell.cache_size = 0  # or every shown array would stay in memory
         self.shell.send = lambda message: post(json.dumps(message))
         comms.connect(self.shell.send)
+        products.load_ipython_extension(self.shell)
         self._bare = dict(self.shell.user_ns)
         self._left: dict[int, dict[str, Any]] = {}  # by each cell, when it last ran
 
@@ -103,7 +104,9 @@ class Kernel:
 
     def draw_narrow(self) -> None:
         """From now on, draw each figure for a phone too."""
-        self.shell.extension_manager.load_extension("book.tools.narrow")
+        from book.tools import narrow  # which imports matplotlib
+
+        narrow.load_ipython_extension(self.shell)
 
     def tell_widget(self, message: dict[str, Any]) -> None:
         """Pass on what the reader did to a widget."""

@@ -29,7 +29,15 @@ PURE = """
     mdit-py-plugins mdurl lazy-loader tqdm cloudpickle arviz-stats
 """.split()  # noqa: SIM905
 _OF_NO_USE = {".pyc", ".pyi", ".so", ".js", ".map"}  # in a browser's Python
-_KERNEL = ["narrow.py", *(f"live/{name}.py" for name in ("comms", "kernel", "needs", "streams", "tables"))]
+_KERNEL = [
+    "narrow",
+    "live/comms",
+    "live/kernel",
+    "live/needs",
+    "live/products",
+    "live/streams",
+    "live/tables",
+]
 
 
 def prepare(site: Path, chosen: Sequence[Page], notebooks: Path, *, vendored: bool) -> None:
@@ -57,7 +65,8 @@ def describe(notebook: NotebookNode) -> dict[str, Any]:
     """What js/chapter.js needs to know of an executed chapter."""
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     seen: Counter[str] = Counter()
-    described, quoted_by = [], {}
+    described = []
+    quoted_by: dict[str, int] = {}
     for index, (cell, needed) in enumerate(zip(cells, needs([cell.source for cell in cells]), strict=True)):
         recorded = [output.data[RECORD] for output in cell.outputs if RECORD in output.get("data", {})]
         quoted_by |= {record["quote"]: index for record in recorded if "quote" in record}
@@ -85,7 +94,7 @@ def _pack_library(folder: Path, wheel: Path) -> str:
     """Zip all the pure Python, and return the file's name. That changes with its content, for caches."""
     with zipfile.ZipFile(wheel) as package:
         files = {name: package.read(name) for name in package.namelist()}
-    files |= {f"book/tools/{name}": (HERE.parent / name).read_bytes() for name in _KERNEL}
+    files |= {f"book/tools/{name}.py": (HERE.parent / f"{name}.py").read_bytes() for name in _KERNEL}
     for distribution in PURE:
         for file in metadata.files(distribution) or ():
             if file.suffix not in _OF_NO_USE and not {"..", "tests"} & set(file.parts):

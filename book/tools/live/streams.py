@@ -11,14 +11,14 @@ import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import display
 
-from ewnn.plots._notebook import RECORD
-
 
 def _generators(names: dict[str, Any]) -> dict[str, Any]:
     return {name: each.bit_generator for name, each in names.items() if isinstance(each, np.random.Generator)}
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
+    from ewnn.plots._notebook import RECORD  # here, since in a browser products.py must come first
+
     def record(_cell: object) -> None:
         if states := {name: each.state for name, each in _generators(shell.user_ns).items()}:
             display({RECORD: {"streams": json.dumps(states)}}, raw=True)  # JavaScript would round a number

@@ -102,6 +102,12 @@ export class Cell {
     this.box?.classList.remove("live-running");
   }
 
+  losePython() {
+    this.done = undefined;
+    // The package's two live widgets have a status line. Their sliders would now move, and change nothing.
+    if (this.box?.querySelector(".live-widget .ewnn-status")) this.shown = undefined;
+  }
+
   showAlone(output) {
     this.shown = undefined;
     this.outputs?.clear();

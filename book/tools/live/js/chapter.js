@@ -130,7 +130,8 @@ export class Chapter {
         return await job();
       } catch (problem) {
         this.python.stop(); // whatever went wrong, the next try starts afresh
-        for (const cell of this.cells) cell.done = undefined;
+        for (const cell of this.cells) cell.losePython();
+        this.mark();
         this.bar.say(problem.message);
         throw problem;
       } finally {

@@ -75,6 +75,7 @@ export class Outputs {
   place(node, isPicture = false) {
     this.area ??= this.box.appendChild(element("div", { className: "cell_output docutils container" }));
     this.stream = undefined;
+    this.box.classList.add("live-ran");
     node.classList.add("live-output");
     if (!this.figure || this.hasFigure) this.area.append(node);
     else if (isPicture) this.figure.prepend(node);

@@ -40,7 +40,7 @@ const tasks = {
   async download({ address, packages, library }) {
     const indexURL = new URL(address, location).href;
     // Pyodide waits for ever if a file of its core is missing. Fetched first, they then come from the cache.
-    const core = ["pyodide.asm.wasm", "python_stdlib.zip"].map((name) => download(indexURL + name));
+    const core = ["pyodide.asm.mjs", "pyodide.asm.wasm", "pyodide-lock.json", "python_stdlib.zip"].map((name) => download(indexURL + name));
     const [{ loadPyodide }, zipped] = await Promise.all([import(`${indexURL}pyodide.mjs`), download(library), ...core]);
     pyodide = await loadPyodide({ indexURL });
 
