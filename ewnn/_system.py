@@ -65,7 +65,7 @@ def free_memory() -> int:
 def one_blas_thread() -> AbstractContextManager:
     """Within it, matrix products use one thread, and so round alike on any number of cores."""
     threadpoolctl = optional("threadpoolctl")
-    return threadpoolctl.threadpool_limits(1) if threadpoolctl else nullcontext()
+    return threadpoolctl.threadpool_limits(1) if threadpoolctl and has_threads() else nullcontext()
 
 
 def run_tasks(tasks: Sequence[Iterator[object]], threads: int, watch: Callable[[], object]) -> None:
