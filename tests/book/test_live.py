@@ -146,7 +146,7 @@ def test_a_cell_that_needs_the_compiler_says_so_before_it_starts(open_page):
     reader = open_page("beyond/search")
     cell = reader.cell("ewnn.find_teacher(model, blind")
     reader.run(cell)
-    expect(cell.locator(".live-note")).to_contain_text("compiled sampler")
+    expect(cell.locator(".live-note")).to_contain_text("no compiler")
     expect(cell.get_by_role("button", name="Download notebook")).to_be_visible()
     assert not any("pyodide" in url for url in reader.requests)
 
@@ -311,7 +311,7 @@ def test_every_cell_that_claims_to_run_does(open_page, site, chapter, capsys):
     assert reader.tab.locator(".live-output:is(.traceback, .stderr)").all_text_contents() == []
     assert status.startswith("Done") and "failed" not in status
     if chapter.path.startswith(("problem/", "theory/")) or chapter.name == "gamp":
-        assert "compiled" not in status
+        assert "Left out" not in status
     for cell in reader.tab.locator(".live-ran").all():
         built, live = (cell.evaluate(SHOWN, part) for part in (":not(.live-output)", ".live-output"))
         assert live == built

@@ -62,7 +62,7 @@ class Kernel:
     def __init__(self, post: Callable[[str], None]) -> None:
         os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
         os.environ["EWNN_QUIET"] = "1"  # as in the build. The page itself says that a cell is running
-        config = Config(HistoryManager={"enabled": False})
+        config = Config(HistoryManager={"enabled": False}, InteractiveShell={"xmode": "Plain"})
         self.shell = _Shell.instance(
             config=config, display_pub_class=_Publisher, displayhook_class=_LastValue, colors="nocolor"
         )

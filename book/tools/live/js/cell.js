@@ -53,6 +53,7 @@ export class Cell {
       source: () => this.source,
       onChange: (source) => {
         this.source = source;
+        if (this.chapter.python.started && !this.chapter.running) this.say(""); // "Done." was of the old code
         this.chapter.changed(this);
       },
       onRun: () => this.chapter.run(this),

@@ -183,7 +183,7 @@ export class Chapter {
   }
 
   offerNotebook(cell) {
-    const why = "This needs the compiled sampler, which a browser lacks. It takes seconds in a notebook, and minutes here. ";
+    const why = "This needs compiled code, such as the sampler's, and a browser has no compiler. It takes seconds in a notebook, and minutes here. ";
     cell.say(why, button("Download notebook", () => this.save()), " ", button("Run it here anyway", () => this.run(cell, true)));
   }
 
@@ -204,7 +204,7 @@ export class Chapter {
         }
       }
       const parts = [`Done: ${this.cells.length - failed.length - blocked.length - slow.length} of ${this.cells.length} cells ran. `];
-      if (slow.length) parts.push(`The compiled sampler is needed by ${count(slow, "cell")}. `);
+      if (slow.length) parts.push(`Left out, for want of a compiler: ${count(slow, "cell")}. `);
       if (failed.length) parts.push(`${count(failed, "cell")} failed, and ${blocked.length} more depend on that. `, failed[0].pointer("Show the first"));
       this.bar.say(...parts);
     };
