@@ -156,6 +156,7 @@ def three_digits(rng, low, high):
 def test_the_explorer_agrees_with_the_solver_off_every_grid(visit, turns):
     widget = Widget(visit("index", "?paper=true"))
     menus = {name: widget.control(name).locator("option").all_inner_texts() for name in MENUS}
+    menus["activation"].remove("typed")  # Python computes its curves: see test_live.py
     assert menus["activation"] == [*FUNCTIONS, *POLYNOMIALS]
     combinations = np.random.default_rng(0).permutation(list(itertools.product(*menus.values()))).tolist()
     for turn in turns:
