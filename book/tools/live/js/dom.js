@@ -1,4 +1,4 @@
-// Small helpers for the page. Every text goes in as a text node, never as markup.
+// Small helpers for the page and its worker. Every text goes in as a text node, never as markup.
 
 export function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);

@@ -1,5 +1,7 @@
 // Python, in a worker, so that the page answers while it runs. python.js sends the requests.
 
+import { download } from "./dom.js";
+
 // An endless loop that prints must not bury the page, or Stop could not be pressed.
 const MOST_OUTPUTS = 2000;
 const MOST_CHARACTERS = 200_000;
@@ -30,18 +32,14 @@ function stream(kind) {
   };
 }
 
-async function download(address) {
-  const response = await fetch(address);
-  if (!response.ok) throw new Error(`${response.status} for ${response.url}`);
-  return response.arrayBuffer();
-}
+const bytesAt = async (address) => (await download(address)).arrayBuffer();
 
 const tasks = {
   async download({ address, packages, library }) {
     const indexURL = new URL(address, location).href;
     // Pyodide waits for ever if a file of its core is missing. Fetched first, they then come from the cache.
-    const core = ["pyodide.asm.mjs", "pyodide.asm.wasm", "pyodide-lock.json", "python_stdlib.zip"].map((name) => download(indexURL + name));
-    const [{ loadPyodide }, zipped] = await Promise.all([import(`${indexURL}pyodide.mjs`), download(library), ...core]);
+    const core = ["pyodide.asm.mjs", "pyodide.asm.wasm", "pyodide-lock.json", "python_stdlib.zip"].map((name) => bytesAt(indexURL + name));
+    const [{ loadPyodide }, zipped] = await Promise.all([import(`${indexURL}pyodide.mjs`), bytesAt(library), ...core]);
     pyodide = await loadPyodide({ indexURL });
 
     post("Loading NumPy, SciPy, pandas, matplotlib and scikit-learn…");
@@ -66,7 +64,7 @@ const tasks = {
   async fetchStored(names) {
     for (const name of names.filter((each) => !fetched.has(each))) {
       post(`Fetching the stored runs ${name}…`);
-      pyodide.unpackArchive(await download(`data/${name}.zip`), "zip", { extractDir: "/book/data" });
+      pyodide.unpackArchive(await bytesAt(`data/${name}.zip`), "zip", { extractDir: "/book/data" });
       fetched.add(name);
     }
   },
