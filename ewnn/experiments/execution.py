@@ -48,7 +48,7 @@ def rehearse(runs: Iterable[Run]) -> None:
     by_setting = {repr((run.model, run.student, _brief(run.all_options))): run for run in smallest_last}
     for run in by_setting.values():
         narrowest = min(run.model["gamma"], (run.model | run.student)["gamma"])
-        d = min(run.d, math.ceil(_FEW_UNITS / narrowest))
+        d = min(run.d, math.ceil(_FEW_UNITS / narrowest)) if run.covariance.axes is None else run.d
         n = min(run.alpha * run.d**2, _FEW_SAMPLES)
         try:
             with warnings.catch_warnings(action="ignore"):

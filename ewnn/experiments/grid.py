@@ -16,6 +16,7 @@ from ewnn.experiments.defaults import FIRST_MODEL_KEYS, Defaults, first
 from ewnn.experiments.learners import Learner, Table, learner_for
 from ewnn.experiments.own import Fingerprint, own_name
 from ewnn.model import Activation, Model, Prior, Readout
+from ewnn.model.inputs import Covariance
 
 Method = str | Table  # a learner's name, or {"own": name}
 Objects = Mapping[str, Any]  # what each {"own": name} stands for
@@ -69,6 +70,10 @@ class Run:
     def learner(self) -> Learner:
         return learner_for(self.method, self.objects)
 
+    @cached_property
+    def covariance(self) -> Covariance:
+        return Covariance.named(self.model.get("covariance"))
+
     @property
     def all_options(self) -> Table:
         return self.unnamed.options | self.options
@@ -80,6 +85,7 @@ class Run:
 
     def __str__(self) -> str:
         settings = self.model | {"d": self.d, "alpha": self.alpha, "instance": self.instance} | self.options
+        settings |= {"covariance": self.covariance.name} if "covariance" in settings else {}
         settings |= {f"student's {key}": value for key, value in self.student.items()}
         listed = ", ".join(f"{key} {own_name(value) or value}" for key, value in settings.items())
         return f"{own_name(self.method) or self.method} with seed {self.seed}, {listed}"
@@ -135,6 +141,8 @@ class Experiment:
         student = teacher | run.student
         values: Table = {"run": run.name, "method": run.method}
         values |= {key: teacher[key] for key in self._given["model"]}
+        if "covariance" in values:  # a matrix is too long for a cell
+            values["covariance"] = run.covariance.name
         values |= {f"student_{key}": student[key] for key in self._given["student"]}
         values |= {"d": run.d, "alpha": run.alpha, "instance": run.instance}
         seeds = {"data_seed": run.data_seed, "algorithm_seed": run.algorithm_seed}

@@ -9,8 +9,8 @@ import pandas as pd
 
 import ewnn
 from ewnn._checks import integer, require_memory, shown
-from ewnn.gamp.quadratic import error_against
 from ewnn.model import Data, Model, Network
+from ewnn.model.inputs import Covariance
 from ewnn.model.labels import added_noise
 from ewnn.model.outputs import mse
 from ewnn.sampling.estimators import by_test, mismatch, resolve
@@ -76,7 +76,7 @@ def _descent(trainer: Callable, model: Model, data: Data, teacher: Network, /, *
     columns = {
         "converged": fit.converged,
         "epochs_run": len(fit.history),
-        "found": share_found(teacher, fit.network),
+        "found": share_found(teacher, fit.network, model.covariance),
         "loss": fit.history["loss"].iloc[-1],
     }
     return Measurement(fit.mmse(), "exact", columns, fit.history)
@@ -90,7 +90,7 @@ def _kernel(ridge: Callable, model: Model, data: Data, teacher: Network, /, *, s
         )
     require_memory(16 * 8 * data.d**2, f"the kernel with d = {data.d:,}")
     predictor, converged = ridge(model, Data(data.X, data.y - noise_mean), noise_variance)
-    mmse = error_against(teacher)(predictor)
+    mmse = predictor.error(teacher, 0.0, model.covariance)
     return Measurement(mmse, "exact", {"converged": converged}, _trace(None, mmse))
 
 
@@ -98,16 +98,16 @@ def _own(method: Callable, model: Model, data: Data, teacher: Network, /, **opti
     teacher = copy.deepcopy(teacher)  # the method may write to the data's own
     result = method(model, data, **options)
     if isinstance(result, Network):
-        mmse, estimator = mse(teacher, result), "exact"
+        mmse, estimator = mse(teacher, result, covariance=model.covariance), "exact"
     else:
-        mmse, estimator = _test_error(teacher, result), "test"
+        mmse, estimator = _test_error(teacher, result, model.covariance), "test"
     converged = getattr(result, "converged", getattr(result, "converged_", None))
     columns = {} if converged is None else {"converged": bool(converged)}
     history = getattr(result, "history", getattr(result, "history_", None))
     return Measurement(mmse, estimator, columns, _trace(history, mmse))
 
 
-def _test_error(teacher: Network, result: Any) -> float:
+def _test_error(teacher: Network, result: Any, law: Covariance) -> float:
     if not hasattr(result, "predict_latent"):
         raise ValueError(
             f"the method must return a Network or something with predict_latent, not {shown(result)}"
@@ -121,7 +121,7 @@ def _test_error(teacher: Network, result: Any) -> float:
             )
         return lam.ravel()
 
-    return by_test(teacher, predict)
+    return by_test(teacher, predict, law)
 
 
 def _trace(history: Any, mmse: float) -> pd.DataFrame:

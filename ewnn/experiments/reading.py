@@ -6,17 +6,19 @@ import math
 import numbers
 import tomllib
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from ewnn._checks import choice, flag, integer, number, shown
+from ewnn._checks import array, choice, flag, integer, number, shown
 from ewnn.experiments.defaults import FIRST_MODEL, FIRST_MODEL_KEYS, FIRST_OPTIONS, Defaults, todays
 from ewnn.experiments.grid import Experiment, Method, Objects, build_model, combinations, pairs_of_models
 from ewnn.experiments.learners import LEARNERS, Table
 from ewnn.experiments.own import Belongings, Fingerprint, Parcel, own_name
 from ewnn.model.ingredient import Ingredient
+from ewnn.model.inputs import Covariance
 
 MAX_RUNS = 1_000_000
 CASE_KEYS = ["instances", "d", "alpha", "model", "student", "options"]
@@ -26,7 +28,7 @@ LAW_KEYS = ["values", "probabilities"]
 INGREDIENT_KEYS = {"activation": ["name", "hermite", "centred"], "prior": LAW_KEYS, "readout": LAW_KEYS}
 HOMES = {
     **{key: "under [options]" for options in FIRST_OPTIONS.values() for key in options},
-    **dict.fromkeys(FIRST_MODEL_KEYS, "under [model]"),
+    **dict.fromkeys([*FIRST_MODEL_KEYS, "covariance"], "under [model]"),
     **dict.fromkeys(TOP_KEYS, "at the top, before any [heading]"),
 }
 
@@ -115,7 +117,7 @@ def _case(top: Table, case: Table, method: Method, defaults: Defaults) -> Table:
 
     model_keys = [*REQUIRED_OF_MODEL, *defaults.model]
     model = {key: defaults.model[key] for key in FIRST_MODEL} | merged("model", model_keys)
-    student = merged("student", model_keys)
+    student = merged("student", [key for key in model_keys if key != "covariance"])  # a student sees X
     options = merged("options", defaults.options if isinstance(method, str) else None)
     options = {key: _axis(key, values) for key, values in options.items()}
     if "estimator" in options.keys() & defaults.options.keys():  # "auto" stands for the folder's default
@@ -143,12 +145,26 @@ def _size(case: Table) -> int:
 
 def _model_axes(model: Table) -> Table:
     keys = [key for key in dict.fromkeys([*FIRST_MODEL_KEYS, *model]) if key in model]  # the grid's order
-    return {key: [_setting(key, value) for value in _axis(key, model[key])] for key in keys}
+    axes = {key: _axis(key, model[key]) for key in keys}
+    if "covariance" in axes and _is_one_covariance(axes["covariance"]):
+        axes["covariance"] = [axes["covariance"]]
+    return {key: [_setting(key, value) for value in axis] for key, axis in axes.items()}
+
+
+def _is_one_covariance(values: list) -> bool:
+    """A list of numbers is one, and so is a symmetric matrix. Any other list is an axis, as usual."""
+    if all(isinstance(row, list) and len(row) == len(values) for row in values):
+        with suppress(ValueError):  # rows that hold lists
+            matrix = array("covariance", values)
+            return matrix.ndim == 2 and len(values) > 1 and np.allclose(matrix, matrix.T, atol=1e-5)
+    return all(isinstance(value, int | float) for value in values)
 
 
 def _setting(key: str, value: object) -> object:
     if key == "gamma" or (key == "delta" and value is not None):
         return number(key, value, low=0)
+    if key == "covariance":
+        return "white" if Covariance.named(value).is_white else value  # type: ignore[arg-type]
     if not isinstance(value, dict) or own_name(value):
         return value
     if key not in INGREDIENT_KEYS:

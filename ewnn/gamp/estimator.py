@@ -1,4 +1,4 @@
-"""GAMP-RIE as an estimator of scikit-learn's. fitting.py has the algorithm, which does not need it."""
+"""GAMP-RIE as an estimator of scikit-learn's. learning.py has the algorithm, which does not need it."""
 
 import dataclasses
 import warnings
@@ -14,13 +14,19 @@ from sklearn.utils.validation import check_is_fitted
 from ewnn import _checks
 from ewnn.gamp import fitting
 from ewnn.gamp.classes import as_channels_labels, users_classes
+from ewnn.gamp.frame import Standardised
+from ewnn.gamp.learning import learn
+from ewnn.gamp.problem import FREE
+from ewnn.gamp.quadratic import Quadratic
 from ewnn.model import Data, Model, Network, check_model
 from ewnn.model.data import Seed, generator
-from ewnn.model.labels import wrong_scale
-from ewnn.model.student import Student, admit, has_models_inputs
+from ewnn.model.labels import added_noise
+from ewnn.model.student import Student, admit
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Array = np.ndarray
 
 _OF_MODEL = tuple(f"model__{field.name}" for field in dataclasses.fields(Model))
 
@@ -28,16 +34,19 @@ _OF_MODEL = tuple(f"model__{field.name}" for field in dataclasses.fields(Model))
 class GampRie(Student, BaseEstimator):
     """Learn the teacher's constant, linear and quadratic terms by message passing (App. G).
 
-    For large d its test error is that of the universal phase. That takes standard normal inputs, and labels
-    on the model's scale. On other data it is less accurate, and `fit` says so and measures its error.
+    On data from its model, its test error at large d is that of the universal phase. But it needs no model,
+    and X and y need no preparation: it whitens the inputs, learns the prior that the data show, and measures
+    its error on samples that it has left out.
 
     Parameters
     ----------
-    model : Model
-        What the data are taken to come from. Its prior is not used.
+    model : Model, optional
+        What the data are taken to come from, in any units. Its prior is not used. Without one it is a
+        regressor, and all that it misses of y counts as its error.
     linear : {"joint", "monte_carlo"}
         Estimate the linear term along with the quadratic one, or first and by sampling, as the paper's
-        Algorithm 1 does. That needs an additive channel.
+        Algorithm 1 does. That needs a model with an additive channel, and is done only on white inputs
+        and labels in the model's units.
     tol : float
         Stop when an undamped step would move the predictions by less than this share of their error.
     max_iter : int
@@ -50,15 +59,20 @@ class GampRie(Student, BaseEstimator):
     Attributes
     ----------
     b_ : float
-        The estimate of λ's mean.
+        The constant of the prediction b + μ1 s·x/√d + μ2 (xᵀ S x - Tr S)/(2√d), which for white inputs is λ's
+        mean. x is measured from `centre_`. If there is no model, or it lacks an order, that μ counts as 1.
     s_ : ndarray of shape (d,)
         The estimate of S_1 = Wᵀv/√k.
     S_ : ndarray of shape (d, d)
         The estimate of S = Wᵀ diag(v) W/√(kd).
+    centre_ : ndarray of shape (d,)
+        The mean of X, or 0 if the inputs are the model's.
+    denoiser_ : str
+        "rie" or "shifted" for the model's own prior, "learnt", or "ridge". In a blend, it is the largest part.
     variance_ : float
         The fit's own estimate of its error on λ, given the model's noise. It is the theory's posterior
-        variance if the labels bear that out, and otherwise comes from cross-validation. It is NaN if the
-        model's noise alone exceeds the measured error on y.
+        variance if the labels bear that out, and is otherwise measured. It is NaN if the model's noise
+        alone exceeds the measured error on y. Without a model it is the whole error on y.
     converged_ : bool
         Whether the iteration met `tol`. If not, `fit` has warned.
     n_iter_ : int
@@ -71,7 +85,7 @@ class GampRie(Student, BaseEstimator):
 
     def __init__(
         self,
-        model: Model,
+        model: Model | None = None,
         *,
         linear: str = "joint",
         tol: float = 1e-3,
@@ -89,13 +103,17 @@ class GampRie(Student, BaseEstimator):
         self._checked_options()
 
     def _checked_options(self) -> fitting.Options:
-        check_model(self.model)
-        _checks.number("gamma", self.model.gamma, low=0.01, high=100)
+        check_model(self._assumed)
+        _checks.number("gamma", self._assumed.gamma, low=0.01, high=100)
         generator(self.seed)  # refuses a bad one
         linear = _checks.choice("linear", self.linear, ["joint", "monte_carlo"])
-        if linear == "monte_carlo" and not self.model.channel.additive:
+        if linear == "monte_carlo" and self.model is None:
             raise ValueError(
-                f"linear='monte_carlo' subtracts the linear term from y, which the {self.model.channel.name} "
+                "linear='monte_carlo' samples a model's posterior; give one, or use linear='joint'"
+            )
+        if linear == "monte_carlo" and not self._assumed.channel.additive:
+            raise ValueError(
+                f"linear='monte_carlo' subtracts the linear term from y, which the {self._assumed.channel.name} "
                 "channel does not allow, as it is not additive; use linear='joint'"
             )
         return fitting.Options(
@@ -125,50 +143,46 @@ class GampRie(Student, BaseEstimator):
             delattr(self, name)
 
     def __sklearn_tags__(self) -> Tags:
-        tags, labels = super().__sklearn_tags__(), self.model.channel.labels
+        tags, labels = super().__sklearn_tags__(), self._assumed.channel.labels
         tags.target_tags.required = True
-        # On data that are not from the model, as in scikit-learn's own checks, the score can be poor.
         if labels is None:
             tags.estimator_type = "regressor"
-            tags.regressor_tags = RegressorTags(poor_score=True)
+            tags.regressor_tags = RegressorTags()
         else:
             tags.estimator_type = "classifier"
-            tags.classifier_tags = ClassifierTags(poor_score=True, multi_class=labels.size > 2)
+            tags.classifier_tags = ClassifierTags(multi_class=labels.size > 2)
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, teacher: Network | None = None) -> Self:
         """Fit to inputs of shape (n, d) and their labels. A `teacher` serves only `history_` and `mmse`."""
-        model, options = self.model, self._checked_options()
+        model, options = self._assumed, self._checked_options()
         if y is None:
             raise ValueError("GampRie requires y to be passed, but the target y is None")
         classes = users_classes(model, y)
-        data = admit(model, Data(X, as_channels_labels(model, classes, y), teacher))
-        kept, history, failure = fitting.fit(model, data, options)
-        is_white = has_models_inputs(model, data)
-        as_assumed = is_white and data.distinct.size == data.n
-        variance = fitting.checked_variance(model, data, kept, options, as_assumed=as_assumed)
+        data = Data(X, as_channels_labels(model, classes, y), teacher)
+        data = admit(model, data, takes_any_label=self.model is None)
+        outcome = learn(model, data, options)
 
         self._forget()
-        self._data, self._predictor, self._variance = data, kept.predictor, variance
-        self._history = history
-        _, self.b_, self.s_, self.S_ = kept.predictor
-        self.variance_ = variance if variance >= 0 else np.nan
-        self.converged_ = failure is None
-        self.n_iter_ = max(len(history) - 1, 0)
+        self._data, self._predictor, self._variance = data, outcome.predictor, outcome.variance
+        self._unit, self._history = outcome.unit, outcome.history
+        self.b_, self.s_, self.S_, self.centre_ = _terms(model, outcome.predictor, data)
+        self.variance_ = outcome.variance if outcome.variance >= 0 else np.nan
+        self.denoiser_ = outcome.denoiser
+        self.converged_ = outcome.failure is None
+        self.n_iter_ = max(len(outcome.history) - 1, 0)
         self.n_features_in_ = data.d
         self.classes_ = classes
         if data.columns is not None and all(isinstance(name, str) for name in data.columns):
             self.feature_names_in_ = np.array(data.columns, dtype=object)
-
-        if not is_white:
-            advice = "GAMP-RIE is made for standard normal inputs. Centre and whiten X for a better fit"
-            warnings.warn(f"X is not standardised, or not normal: {advice}", stacklevel=2)
-        if complaint := wrong_scale(model, data):
-            warnings.warn(complaint, stacklevel=2)
-        if failure:
+        if outcome.failure:
             advice = "Check that the model suits the data, or raise max_iter"
-            warnings.warn(f"GAMP-RIE {failure}. {advice}", _checks.ConvergenceWarning, stacklevel=2)
+            warnings.warn(f"GAMP-RIE {outcome.failure}. {advice}", _checks.ConvergenceWarning, stacklevel=2)
         return self
+
+    @property
+    def _assumed(self) -> Model:
+        return FREE if self.model is None else self.model
 
     @property
     def data(self) -> Data:
@@ -182,7 +196,8 @@ class GampRie(Student, BaseEstimator):
 
         The columns are `variance` (as `variance_`), `loss` (a leave-one-out estimate of the test log-loss),
         `residual` (what `tol` bounds), `step` (1 - damping), the signal-to-noise ratios `q1_hat` and
-        `q2_hat`, and the true error `mmse` if `fit` was given the teacher and the model's inputs.
+        `q2_hat`, and the true error `mmse` if `fit` was given the teacher and the model's inputs. Ridge
+        regression has a row for each penalty that it passed, with the held-out error on y as `variance`.
         """
         import pandas as pd
 
@@ -192,11 +207,23 @@ class GampRie(Student, BaseEstimator):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The most probable of `classes_`, or the mean of y if it is continuous."""
         check_is_fitted(self)
-        if self.classes_ is None:
-            return super().predict(X)
-        return self.classes_[np.argmax(self.predict_proba(X), axis=1)]
+        if self.classes_ is not None:
+            return self.classes_[np.argmax(self.predict_proba(X), axis=1)]
+        channel = self._assumed.channel
+        if channel.additive:
+            return self.predict_latent(X) + self._unit * np.nan_to_num(added_noise(channel)[0])
+        return super().predict(X)
 
-    @available_if(lambda self: self.model.channel.labels is not None)
+    def predict_variance(self, X: ArrayLike) -> np.ndarray:
+        """The variance of y at each row of X: the channel's noise, and the fit's own uncertainty."""
+        channel = self._assumed.channel
+        if channel.additive:
+            return np.full_like(
+                self.predict_latent(X), self._variance + self._unit**2 * added_noise(channel)[1]
+            )
+        return super().predict_variance(X)
+
+    @available_if(lambda self: self._assumed.channel.labels is not None)
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The probability of each label by (119), with a column for each of `classes_`."""
         return super().predict_proba(X)
@@ -205,7 +232,7 @@ class GampRie(Student, BaseEstimator):
         """The share of right labels, or R² if y is continuous."""
         from sklearn.metrics import accuracy_score, r2_score
 
-        model, answers = self.model, self.predict(X)
+        model, answers = self._assumed, self.predict(X)
         predicted = as_channels_labels(model, self.classes_, answers)
         labels = Data(X, as_channels_labels(model, self.classes_, y)).y
         if self.classes_ is not None:
@@ -222,3 +249,16 @@ class GampRie(Student, BaseEstimator):
         is refused if the training inputs are not of that kind. A shift of the labels is allowed for.
         """
         return self._error(self._teacher() if teacher is None else teacher, X)
+
+
+def _terms(
+    model: Model, predictor: Quadratic | Standardised, data: Data
+) -> tuple[float, Array, Array, Array]:
+    """b, S_1 and S by the model's own μ1 and μ2, and the point from which x is measured."""
+    sigma, root_d = model.activation, np.sqrt(data.d)
+    if isinstance(predictor, Quadratic) and predictor.activation is sigma:
+        return predictor.b, predictor.S1, predictor.S, np.zeros(data.d)
+    centre = predictor.centre.astype(float) if isinstance(predictor, Standardised) else np.zeros(data.d)
+    l, Q = predictor.coefficients()
+    b = predictor.guesses(centre[None]).item() + Q.trace()
+    return b, l * root_d / (sigma.mu1 or 1), Q * 2 * root_d / (sigma.mu2 or 1), centre

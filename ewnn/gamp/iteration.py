@@ -10,13 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ewnn.gamp import steps
-from ewnn.gamp.quadratic import Quadratic, weighted_sums
-from ewnn.gamp.safeguards import Damping, gentle_rie
+from ewnn.gamp.denoisers import Denoiser
+from ewnn.gamp.quadratic import Quadratic
+from ewnn.gamp.safeguards import Damping
+from ewnn.gamp.whitened import Whitened
 from ewnn.model import Channel, Model
 from ewnn.model.calibration import log_loss
 from ewnn.model.labels import added_noise
 from ewnn.theory.denoising import MIN_SNR
-from ewnn.theory.equations import denoising, error
+from ewnn.theory.equations import error
 
 _RESOLUTION = 1e-12  # variances below this share of r_K are lost in float32 products
 RECOVERED = 1e-5  # a floor on V/r_K in the stopping test, so that perfect recovery can stop
@@ -25,7 +27,7 @@ RECOVERED = 1e-5  # a floor on V/r_K in the stopping test, so that perfect recov
 class Iterate(NamedTuple):
     """An estimate, and what the algorithm knows of it."""
 
-    predictor: Quadratic
+    predictor: Quadratic  # of the whitened inputs
     omega: np.ndarray  # for each sample, the prediction that the others alone would give
     variance: float  # of λ about the predictor: U + g(1), and the error of the constant b
     loss: float  # the mean of -ln Z_out(y, ω). As ω leaves each sample out, this is a test loss
@@ -33,58 +35,66 @@ class Iterate(NamedTuple):
     step: float = np.nan
     q1_hat: float = np.nan
     q2_hat: float = np.nan
+    leverage: float = 0.0  # U A: the share of a label's own residual by which it moves its prediction
 
 
 def iterates(
-    model: Model, X: np.ndarray, y: np.ndarray, *, damping: float, quadratic_only: bool = False
+    model: Model,
+    denoiser: Denoiser,
+    Z: Whitened,
+    y: np.ndarray,
+    *,
+    damping: float,
+    quadratic_only: bool = False,
 ) -> Iterator[Iterate]:
     """The estimates of the constant b (the book's λ̄), of S_1 and of S, from the prior's mean onwards.
 
     It ends only if the pooled scores stop being finite. With `quadratic_only`, b and S_1 stay 0, as in the
     paper's Algorithm 1.
     """
-    n, d = X.shape
-    sigma, matrix_denoising = model.activation, denoising(model)
+    n, d, sigma = Z.n, Z.d, denoiser.activation
     mu1 = 0.0 if quadratic_only else sigma.mu1
     mu2 = sigma.mu2
-    fits_b = model.channel.additive and not quadratic_only  # any other channel has a centred σ, so b = 0
+    # Any other channel has a centred σ, and so b = 0 if the inputs are the model's.
+    fits_b = (model.channel.additive or sigma is not model.activation) and not quadratic_only
     pace = Damping(damping)
 
     # Before any data: the prior's means and variances.
     S1 = np.zeros(d)
-    S = np.sqrt(model.gamma) * model.readout.mean * np.eye(d)
+    S = denoiser.start(d)
     m1 = m = 1.0
-    lam_less_b = Quadratic(sigma, 0.0, S1, S)(X)
-    b = float(np.median(y - lam_less_b)) if fits_b else 0.0  # a start that heavy tails cannot spoil
+    lam_less_b = Z.outputs(Quadratic(sigma, 0.0, S1, S))
+    # The median is a start that heavy tails cannot spoil.
+    b = float(np.median(y - lam_less_b)) if fits_b and model.channel.additive else 0.0
     kappa = np.zeros(n)
 
     while True:
         # Steps 2 and 1: take out each sample's last pull, and ask it again.
         U = float(error(sigma, m, gap=0.0, m1=0.0 if quadratic_only else m1))
-        V = max(U + sigma.g1, _RESOLUTION * model.r_K)
+        V = max(U + denoiser.higher_orders, _RESOLUTION * model.r_K)
         omega = steps.onsager_correction(b + lam_less_b, U, kappa)
         b, omega, kappa, A, loss = _ask_samples(model.channel, y, omega, V, b, fits_b)
 
         # Step 3: pool the scores, and denoise.
         q1_hat, q2_hat = steps.signal_to_noise(mu1, mu2, A, n, d)
         sees_S = q2_hat > MIN_SNR
-        sum_kappa_x, sum_kappa_M = weighted_sums(X, kappa, second=sees_S)
+        sum_kappa_x, sum_kappa_M = Z.sums(kappa, second=sees_S)
         if not (np.isfinite(sum_kappa_x).all() and np.isfinite(sum_kappa_M).all()):
             return
-        new_S1, new_m1 = steps.denoised_vector(S1, mu1, q1_hat, sum_kappa_x)
-        new_S = S
+        loudness = float(np.mean(kappa**2)) / A + _RESOLUTION
+        new_S1, new_m1 = (S1, m1) if quadratic_only else denoiser.vector(S1, q1_hat, sum_kappa_x, loudness)
+        new_S, new_m = S, 1.0
         if sees_S:
             R = steps.noisy_matrix(S, mu2, q2_hat, sum_kappa_M)
-            new_S = gentle_rie(matrix_denoising, R, q2_hat)
-        new_m = float(matrix_denoising.mmse(q2_hat))
+            new_S, new_m = denoiser.matrix(R, q2_hat, loudness)
 
         # Only the change is multiplied by X, so that float32's rounding shrinks with it.
-        lam_change = Quadratic(sigma, 0.0, new_S1 - S1, new_S - S)(X)
+        lam_change = Z.outputs(Quadratic(sigma, 0.0, new_S1 - S1, new_S - S))
         change = float(np.mean(lam_change**2))
         relative_step = float(np.sqrt(change / max(V, RECOVERED * model.r_K)))
         error_of_b = 1 / (n * A) if fits_b else 0.0
         predictor = Quadratic(sigma, b, S1, S)
-        yield Iterate(predictor, omega, V + error_of_b, loss, relative_step, pace.step, q1_hat, q2_hat)
+        yield Iterate(predictor, omega, V + error_of_b, loss, relative_step, pace.step, q1_hat, q2_hat, U * A)
 
         # Move part of the way. The scores are not damped.
         pace.adapt(change)

@@ -1,30 +1,44 @@
 """Quadratic functions of the inputs, (112)-(115), without ever forming the n matrices M = (x xᵀ - I)/√d."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ewnn.model import Activation, Network
-from ewnn.model.inputs import WHITE, WhiteInputs
+from ewnn.model.inputs import WHITE, Covariance
 from ewnn.model.outputs import amplitudes, covariance
 
 
-def _blocks(X: np.ndarray, dtype: type) -> Iterator[tuple[slice, np.ndarray]]:
+UNIT = Activation.from_hermite([0, 1, 1])  # μ1 = μ2 = 1, for a predictor that no model scales
+
+
+class Sliceable(Protocol):
+    """Inputs as the rows of an array, or of something that makes them on demand."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def __getitem__(self, rows: slice, /) -> np.ndarray: ...
+
+
+def blocks(X: Sliceable, dtype: type) -> Iterator[tuple[slice, np.ndarray]]:
     """A few rows at a time, so that the temporaries stay in the cache and X is never copied whole."""
-    size = max(min(1024, len(X) // 8), 64)
-    for start in range(0, len(X), size):
+    n, d = X.shape
+    size = max(min(1024, n // 8), 64, 2**14 // d)
+    for start in range(0, n, size):
         rows = slice(start, start + size)
         yield rows, np.ascontiguousarray(X[rows], dtype=dtype)
 
 
-def weighted_sums(X: np.ndarray, kappa: np.ndarray, *, second: bool = True) -> tuple[np.ndarray, np.ndarray]:
+def weighted_sums(
+    X: Sliceable, kappa: np.ndarray, *, second: bool = True, dtype: type = np.float32
+) -> tuple[np.ndarray, np.ndarray]:
     """The sums over the samples of κ x and of κ M. The latter is left at 0 unless `second`."""
     d = X.shape[1]
     sum_kappa_x = np.zeros(d)
     sum_kappa_xx = np.zeros((d, d))
-    for rows, block in _blocks(X, np.float32):
-        weights = kappa[rows].astype(np.float32)
+    for rows, block in blocks(X, dtype):
+        weights: np.ndarray = kappa[rows].astype(dtype)
         sum_kappa_x += weights @ block
         if second:
             # As a difference of two squares Bᵀ B, each of which costs half of a general product.
@@ -46,41 +60,62 @@ class Quadratic(NamedTuple):
     S1: np.ndarray
     S: np.ndarray
 
+    @staticmethod
+    def of_coefficients(b: float, l: np.ndarray, Q: np.ndarray) -> "Quadratic":
+        """The inverse of `coefficients`."""
+        root_d = np.sqrt(l.size)
+        return Quadratic(UNIT, b, root_d * l, 2 * root_d * Q)
+
+    @staticmethod
+    def blend(members: "list[Quadratic]", weights: np.ndarray) -> "Quadratic":
+        """Their weighted sum."""
+        terms = zip(*((member.b, *member.coefficients()) for member in members), strict=True)
+        b, l, Q = (sum(weight * each for weight, each in zip(weights, term, strict=True)) for term in terms)
+        return Quadratic.of_coefficients(b, l, Q)
+
     def coefficients(self) -> tuple[np.ndarray, np.ndarray]:
         """The vector l and the matrix Q that write it as b + l·x + xᵀ Q x - Tr Q."""
         root_d = np.sqrt(self.S1.size)
         return self.activation.mu1 / root_d * self.S1, self.activation.mu2 / (2 * root_d) * self.S
 
-    def __call__(self, X: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+    def __call__(self, X: Sliceable, dtype: type = np.float32) -> np.ndarray:
         l, Q = self.coefficients()
         l, Q = l.astype(dtype), Q.astype(dtype)
         is_quadratic = Q.any()
-        values = np.empty(len(X))
-        for rows, block in _blocks(X, dtype):
+        values = np.empty(X.shape[0])
+        for rows, block in blocks(X, dtype):
             values[rows] = block @ l
             if is_quadratic:
                 values[rows] += np.einsum("ij,ij->i", block @ Q, block)
         return values + (self.b - Q.trace(dtype=float))
 
+    def times(self, factor: float) -> "Quadratic":
+        """The predictor for labels in other units."""
+        return Quadratic(self.activation, factor * self.b, factor * self.S1, factor * self.S)
+
+    def about_zero(self) -> "Quadratic":
+        """As a function of x itself, which it is already."""
+        return self
+
     def guesses(self, X: np.ndarray) -> np.ndarray:
         return self(X, np.float64)[None]
 
-    def error(self, teacher: Network, shift: float, law: WhiteInputs) -> float:
+    def error(self, teacher: Network, shift: float, law: Covariance) -> float:
         return error_against(teacher, shift, law)(self)
 
 
 def error_against(
-    teacher: Network, shift: float = 0.0, law: WhiteInputs = WHITE
+    teacher: Network, shift: float = 0.0, law: Covariance = WHITE
 ) -> Callable[[Quadratic], float]:
     """The exact E (λ + shift - predictor)² over the inputs, from the Hermite expansion (111).
 
     The orders are orthogonal, so it is the error on each of the first three, plus the variance of the rest.
     """
-    k, d = teacher.W.shape
+    k = teacher.v.size
 
     def variance(l: np.ndarray, Q: np.ndarray) -> float:
         """Of l·x + xᵀ Q x."""
-        QC = law.inner(Q, np.eye(d))
+        QC = law.times(Q)
         return float(law.square(l) + 2 * np.sum(QC * QC.T))
 
     order_0, order_1, order_2 = amplitudes(teacher, 2, law) * teacher.v / np.sqrt(k)  # by unit
@@ -92,6 +127,7 @@ def error_against(
 
     def error(predictor: Quadratic) -> float:
         l, Q = predictor.coefficients()
-        return float((predictor.b - true_b) ** 2 + variance(l - true_l, Q - true_Q) + higher_orders)
+        mean = predictor.b + np.trace(law.times(Q) - Q)
+        return float((mean - true_b) ** 2 + variance(l - true_l, Q - true_Q) + higher_orders)
 
     return error

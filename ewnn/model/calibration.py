@@ -38,15 +38,19 @@ def best_variance(model: Model, y: np.ndarray, omega: np.ndarray) -> float:
     return float(model.r_K * 10 ** minimize_scalar(loss, bounds=(-6, 4), method="bounded").x)
 
 
-def cross_predictions(data: Data, learn: Callable[[Data], Predictor]) -> np.ndarray:
-    """ω for each sample, from a student that has learnt from the other folds. Equal inputs share a fold."""
+def folds(data: Data) -> list[np.ndarray]:
+    """The rows of each fold for cross-validation. Equal inputs share a fold."""
     if data.distinct.size < 2:
         raise ValueError("a student's variance is measured on held-out inputs, so it needs at least two")
     _, inputs = np.unique(data.originals, return_inverse=True)
-    folds = np.random.default_rng(0).permutation(data.distinct.size)[inputs] % _FOLDS
+    fold_of = np.random.default_rng(0).permutation(data.distinct.size)[inputs] % _FOLDS
+    return [np.flatnonzero(fold_of == fold) for fold in np.unique(fold_of)]
+
+
+def cross_predictions(data: Data, learn: Callable[[Data], Predictor]) -> np.ndarray:
+    """ω for each sample, from a student that has learnt from the other folds."""
     omega = np.empty(data.n)
-    for fold in np.unique(folds):
-        held_out = folds == fold
-        predictor = learn(data.take(np.flatnonzero(~held_out)))
+    for held_out in folds(data):
+        predictor = learn(data.take(np.setdiff1d(np.arange(data.n), held_out)))
         omega[held_out] = predictor.guesses(data.X[held_out]).mean(axis=0)
     return omega

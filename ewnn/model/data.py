@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ewnn import _checks
 from ewnn._numerics.quadrature import Function
 from ewnn.model.activation import Activation, ActivationLike
+from ewnn.model.inputs import Covariance
 from ewnn.model.model import Model, check_model
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
@@ -158,6 +159,11 @@ class Data:
         """The names of the columns, if X was a DataFrame."""
         return vars(self).get("_columns")
 
+    @property
+    def covariance(self) -> Covariance | None:
+        """That of the inputs' law, if `generate` drew them."""
+        return vars(self).get("_covariance")
+
     @cached_property
     def originals(self) -> np.ndarray:
         """For each row, the first row that has the same input."""
@@ -173,7 +179,7 @@ class Data:
     def take(self, rows: np.ndarray) -> "Data":
         """Some of the samples."""
         part = Data(self.X[rows], self.y[rows], self.teacher)
-        vars(part).update(_columns=self.columns)
+        vars(part).update(_columns=self.columns, _covariance=self.covariance)
         return part
 
 
@@ -188,5 +194,7 @@ def generate(model: Model, d: int, alpha: float, *, seed: Seed = None) -> Data:
     _checks.require_memory(4 * n * d + 24 * n + 24 * k * d, f"a data set with n = {n:,} and d = {d}")
     rng = generator(seed)
     teacher = Network(model.prior.sample(rng, (k, d)), model.readout.sample(rng, k), model.activation)
-    X = model.inputs.sample(rng, n, d)
-    return Data(X, model.channel.sample(rng, teacher(X)), teacher)
+    X = model.covariance.sample(rng, n, d)
+    data = Data(X, model.channel.sample(rng, teacher(X)), teacher)
+    vars(data).update(_covariance=model.covariance)
+    return data

@@ -5,9 +5,8 @@ This is all that the theory asks of each:
 - of the activation, `mu1`, `mu2` and `remainder`, which is the function g of (57);
 - of the prior, `entropy` and `scalar_channel`;
 - of the read-outs' law, `values` and `probabilities`; if it is continuous, `density`, `bound` and `contour`;
-- of the channel, `precision` A(V), `information` J(V), `psi` and `error`.
-
-It takes the inputs to be white. Their law, in inputs.py, serves the data and the exact errors.
+- of the channel, `precision` A(V), `information` J(V), `psi` and `error`;
+- of the inputs' covariance, its eigenvalues `c`.
 """
 
 from collections.abc import Hashable

@@ -1,5 +1,7 @@
 """What the labels say beside the model: an added constant, another scale, and a label that cannot be."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ewnn._numerics.quadrature import normal_panels
@@ -39,21 +41,35 @@ def constant_is_free(model: Model, data: Data) -> bool:
     return model.channel.additive and (data.teacher is None or label_shift(model, data) != 0)
 
 
-def wrong_scale(model: Model, data: Data) -> str | None:
-    """A complaint, if continuous labels are far from the variance that the model gives them."""
-    if model.channel.labels is not None or data.n < 2:
-        return None
-    expected = float(model.channel.moments(0.0, model.r_K)[1])
-    # ln of the ratio scatters with the samples, and with the teacher that few units and read-outs make.
-    k = model.gamma * data.d
-    variance_of_v2 = model.readout.values**4 @ model.readout.probabilities - 1
-    scatter = np.sqrt(2 / (data.n - 1) + variance_of_v2 / k + 1 / min(k, data.d) ** 2)
-    if np.isinf(expected) or abs(np.log(data.y.var(ddof=1) / expected)) <= max(np.log(3), 5 * scatter):
-        return None
-    return (
-        f"y is not on the model's scale: its variance is {data.y.var(ddof=1):.3g}, and the model expects "
-        f"{expected:.3g}. Rescale y or change delta for a better fit"
-    )
+class Spread(NamedTuple):
+    """The labels' variance over the one that the model gives them, and how far ln of that scatters by chance."""
+
+    ratio: float
+    scatter: float
+
+    @property
+    def is_plausible(self) -> bool:
+        return bool(abs(np.log(self.ratio)) <= 4 * self.scatter)
+
+
+def spread(model: Model, data: Data) -> Spread:
+    """Only the labels of an additive channel can have units of their own, and only if they differ."""
+    channel, d = model.channel, data.d
+    if not channel.additive or np.ptp(data.y) == 0:
+        return Spread(1.0, np.inf)
+    expected = float(channel.moments(0.0, model.r_K)[1])
+    if np.isfinite(expected):
+        ratio = data.y.var(ddof=1) / expected
+    else:  # such labels have no variance, but they have quartiles
+        rng = np.random.default_rng(0)
+        drawn = channel.sample(rng, np.sqrt(model.r_K) * rng.standard_normal(20_000))
+        ours, usual = (np.ptp(np.quantile(y, [0.25, 0.75])) for y in (data.y, drawn))
+        ratio, expected = (ours / usual) ** 2 or 1.0, model.r_K
+    # It scatters with the samples, and with the teacher that few units, read-outs and directions make.
+    k = model.gamma * d
+    of_readouts = (model.readout.values**4 @ model.readout.probabilities - 1) / k
+    of_linear_term = 2 * model.covariance.mean_square / d * min(model.activation.mu1**2 / expected, 1) ** 2
+    return Spread(ratio, np.sqrt(4 / data.n + of_readouts + of_linear_term + 4 / min(k, d) ** 2))
 
 
 def refuse_outlier(model: Model, data: Data) -> None:

@@ -10,7 +10,7 @@ from ewnn import _checks
 from ewnn.model.activation import Activation, ActivationLike
 from ewnn.model.builtin_channels import CHANNELS
 from ewnn.model.channel import Channel
-from ewnn.model.inputs import WHITE, WhiteInputs
+from ewnn.model.inputs import Covariance, CovarianceLike
 from ewnn.model.laws import LawLike, Readout
 from ewnn.model.prior import Prior
 
@@ -50,6 +50,9 @@ class Model:
         The law of v: ones, rademacher, uniform, gaussian or a `Readout`.
     channel
         gaussian, sign, a likelihood ``f(y, lam)`` or a `Channel`.
+    covariance
+        Of the normal inputs: white, a d × d matrix, or equally likely variances such as ``[0.2, 1.8]``, which
+        suit any d. The variances must have mean 1.
     """
 
     activation: Activation
@@ -58,6 +61,7 @@ class Model:
     prior: Prior
     readout: Readout
     channel: Channel
+    covariance: Covariance
 
     def __init__(
         self,
@@ -68,6 +72,7 @@ class Model:
         prior: LawLike = "rademacher",
         readout: LawLike = "ones",
         channel: ChannelLike = "gaussian",
+        covariance: CovarianceLike = "white",
     ) -> None:
         if _checks.number("gamma", gamma) <= 0:
             raise ValueError(f"gamma must be positive, not {gamma!r}")
@@ -86,10 +91,14 @@ class Model:
             prior=Prior.named(prior),
             readout=Readout.named(readout),
             channel=channel,
+            covariance=Covariance.named(covariance),
         )
 
     def __repr__(self) -> str:
-        fields = (f"{key}={getattr(value, 'name', value)!r}" for key, value in vars(self).items())
+        names = {key: getattr(value, "name", value) for key, value in vars(self).items()}
+        if self.covariance.is_white:
+            del names["covariance"]
+        fields = (f"{key}={name!r}" for key, name in names.items())
         return f"Model({', '.join(fields)})"
 
     def replace(self, **changes: Any) -> "Model":
@@ -99,14 +108,9 @@ class Model:
         return dataclasses.replace(self, **changes)
 
     @property
-    def inputs(self) -> WhiteInputs:
-        """The law of the inputs."""
-        return WHITE
-
-    @property
     def r2(self) -> float:
-        """The teacher's second-order self-overlap 1 + γ (E v)², (7)."""
-        return 1 + self.gamma * self.readout.mean**2
+        """The teacher's second-order self-overlap 1 + γ (E v)² of (7). A covariance adds a factor E c²."""
+        return 1 + self.gamma * self.readout.mean**2 * self.covariance.mean_square
 
     @property
     def r_K(self) -> float:
@@ -117,6 +121,7 @@ class Model:
     def sizes(self, d: int, alpha: float) -> tuple[int, int]:
         """The width k = round(γ d) and the number of samples n = round(α d²), (4)."""
         d = _checks.integer("d", d, low=1, high=_LARGEST)
+        self.covariance.check_size(d)
         alpha = _checks.number("alpha", alpha, low=0, high=_LARGEST)
         k = round(_checks.number("the width gamma × d", self.gamma * d, low=0, high=_LARGEST))
         n = round(alpha * d * d)

@@ -11,7 +11,7 @@ from ewnn._numerics.hermite import ORDER, survey
 from ewnn._numerics.quadrature import Function
 from ewnn._numerics.unit_pairs import Layer, covariances
 from ewnn.model.data import Network
-from ewnn.model.inputs import WHITE, WhiteInputs
+from ewnn.model.inputs import WHITE, Covariance, CovarianceLike
 
 _TEST_SETS = (2000, 100_000)  # the larger is drawn only if the smaller leaves a doubt
 
@@ -31,22 +31,22 @@ def check_pair(a: Network, b: Network) -> None:
     )
 
 
-def norms(network: Network, law: WhiteInputs = WHITE) -> np.ndarray:
+def norms(network: Network, law: Covariance = WHITE) -> np.ndarray:
     """Each unit's standard deviation of the pre-activation. It is 1 for binary weights."""
     return np.sqrt(np.maximum(law.square(network.W) / network.W.shape[1], 1e-200))
 
 
-def cosines(a: Network, b: Network, law: WhiteInputs = WHITE) -> np.ndarray:
+def cosines(a: Network, b: Network, law: Covariance = WHITE) -> np.ndarray:
     """The correlation of each pre-activation of `a` with each of `b`. For binary weights it is Ω of (13)."""
     omega = law.inner(a.W, b.W) / a.W.shape[1]
     return np.clip(omega / np.outer(norms(a, law), norms(b, law)), -1, 1)
 
 
-def _has_unit_norms(network: Network, law: WhiteInputs) -> bool:
+def _has_unit_norms(network: Network, law: Covariance) -> bool:
     return bool(np.abs(norms(network, law) - 1).max() < 1e-12)
 
 
-def _layer(network: Network, law: WhiteInputs) -> Layer:
+def _layer(network: Network, law: Covariance) -> Layer:
     sigma = network.activation
     cuts, largest = sigma.survey.cuts, norms(network, law).max()
     if sigma.coefficients is not None:
@@ -57,18 +57,18 @@ def _layer(network: Network, law: WhiteInputs) -> Layer:
     return Layer(sigma, cuts, ORDER, norms(network, law))
 
 
-def amplitudes(network: Network, order: int, law: WhiteInputs = WHITE) -> np.ndarray:
+def amplitudes(network: Network, order: int, law: Covariance = WHITE) -> np.ndarray:
     """Each unit's own mu_l/√l!, which depends on the norm of its row, as (l, unit)."""
     return _layer(network, law).expand(order)[0]
 
 
-def mean_output(network: Network, law: WhiteInputs = WHITE) -> float:
+def mean_output(network: Network, law: Covariance = WHITE) -> float:
     """E λ, (105)."""
     means = network.activation.mu0 if _has_unit_norms(network, law) else amplitudes(network, 0, law)[0]
     return float(np.sum(network.v * means) / np.sqrt(network.v.size))
 
 
-def covariance(a: Network, b: Network, law: WhiteInputs = WHITE) -> float:
+def covariance(a: Network, b: Network, law: Covariance = WHITE) -> float:
     """K^{ab} of (45): the covariance of two networks' outputs. The series is never cut short."""
     check_pair(a, b)
     sigma = a.activation
@@ -81,8 +81,8 @@ def covariance(a: Network, b: Network, law: WhiteInputs = WHITE) -> float:
     return float(a.v @ units @ b.v / np.sqrt(units.size))
 
 
-def mse(a: Network, b: Network, *, X: ArrayLike | None = None) -> float:
-    """E (λ_a - λ_b)² over standard normal inputs, exactly, by (45); or the mean over the rows of `X`.
+def mse(a: Network, b: Network, *, X: ArrayLike | None = None, covariance: CovarianceLike = "white") -> float:
+    """E (λ_a - λ_b)² over normal inputs with this `covariance`, exactly, by (45); or over the rows of `X`.
 
     The two networks may differ in their widths and activations. An exact result is refused if it is decided
     by inputs too rare for any test set.
@@ -90,8 +90,9 @@ def mse(a: Network, b: Network, *, X: ArrayLike | None = None) -> float:
     check_pair(a, b)
     if X is not None:
         return float(np.mean((a(X) - b(X)) ** 2))
-    error = Committee([b]).error(a, 0.0, WHITE)
-    refuse_if_tails_decide(error, lambda X: a(X) - b(X), a, WHITE)
+    law = Covariance.named(covariance)
+    error = Committee([b]).error(a, 0.0, law)
+    refuse_if_tails_decide(error, lambda X: a(X) - b(X), a, law)
     return error
 
 
@@ -104,7 +105,7 @@ class Committee(NamedTuple):
     def guesses(self, X: np.ndarray) -> np.ndarray:
         return np.array([network(X) for network in self.networks]) + np.reshape(self.constant, (-1, 1))
 
-    def error(self, teacher: Network, shift: float, law: WhiteInputs) -> float:
+    def error(self, teacher: Network, shift: float, law: Covariance) -> float:
         """E (λ⁰ + shift - the mean of the guesses)²."""
         students, constant = self.networks, np.mean(self.constant) - shift
         K_00 = covariance(teacher, teacher, law)
@@ -114,7 +115,7 @@ class Committee(NamedTuple):
         return max(float(K_00 - 2 * K_01 + K_11 + bias**2), 0.0)
 
 
-def refuse_if_tails_decide(error: float, miss: Function, teacher: Network, law: WhiteInputs) -> None:
+def refuse_if_tails_decide(error: float, miss: Function, teacher: Network, law: Covariance) -> None:
     """Hold an exact mean square of `miss` against test sets, which cannot see a polynomial's far tail."""
     rounding = 1e-7 * (covariance(teacher, teacher, law) + error)
     for size in _TEST_SETS:

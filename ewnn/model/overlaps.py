@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ewnn.model.data import Network
+from ewnn.model.inputs import Covariance, CovarianceLike
 from ewnn.model.outputs import check_pair, cosines
 
 if TYPE_CHECKING:
@@ -31,7 +32,9 @@ def _best_pairing(likeness: np.ndarray, parity: int) -> tuple[np.ndarray, np.nda
     return units, partners, (likeness[units, partners] < 0) & (parity != 0)
 
 
-def overlaps(a: Network, b: Network, *, match: bool = False) -> Overlaps:
+def overlaps(
+    a: Network, b: Network, *, match: bool = False, covariance: CovarianceLike = "white"
+) -> Overlaps:
     """The overlaps (12) and (16) of two networks.
 
     If their widths differ, k in (12) is the geometric mean of the two, and `qw` and `qv` are means over as
@@ -45,6 +48,8 @@ def overlaps(a: Network, b: Network, *, match: bool = False) -> Overlaps:
         Whether to first put the hidden units of `b` in the order, and with the signs, that best fit `a`.
         A student that did not start at the teacher can find it only up to these symmetries. Unrelated
         networks then have a `qw` of about √(2 ln k / d), not 0.
+    covariance
+        Of the inputs, as for `Model`. It weighs each direction by its variance: Ω = W C Wᵀ/d.
 
     Returns
     -------
@@ -52,7 +57,7 @@ def overlaps(a: Network, b: Network, *, match: bool = False) -> Overlaps:
         A named tuple of `qw`, `qv` and `q1` to `q5`.
     """
     check_pair(a, b)
-    omega = a.W @ b.W.T / a.W.shape[1]  # (13)
+    omega = Covariance.named(covariance).inner(a.W, b.W) / a.W.shape[1]  # (13)
     v = b.v.copy()
     units = partners = np.arange(min(omega.shape))
     if match:
@@ -70,8 +75,12 @@ def overlaps(a: Network, b: Network, *, match: bool = False) -> Overlaps:
     return Overlaps(float(Q_W), float(Q_v), *Q)
 
 
-def unit_overlaps(teacher: Network, student: Network) -> "pd.DataFrame":
+def unit_overlaps(
+    teacher: Network, student: Network, *, covariance: CovarianceLike = "white"
+) -> "pd.DataFrame":
     """Pair each of the teacher's hidden units with one of the student's, so that the cosines are greatest.
+
+    They are those of the pre-activations, on inputs with this `covariance`.
 
     Returns
     -------
@@ -84,7 +93,7 @@ def unit_overlaps(teacher: Network, student: Network) -> "pd.DataFrame":
     import pandas as pd
 
     check_pair(teacher, student)
-    likeness = cosines(teacher, student)
+    likeness = cosines(teacher, student, Covariance.named(covariance))
     units, partners, negated = _best_pairing(likeness, student.activation.parity)
     sign = np.where(negated, -1, 1)
     found = pd.DataFrame({"partner": partners, "sign": sign}, index=units, dtype="Int64")

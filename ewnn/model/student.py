@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from ewnn import _checks
 from ewnn.model.data import Data, Network, column_names, inputs
-from ewnn.model.inputs import WhiteInputs
+from ewnn.model.inputs import Covariance
 from ewnn.model.labels import label_shift, refuse_outlier
 from ewnn.model.model import Model, check_model
 from ewnn.model.outputs import refuse_if_tails_decide
 
 
-def admit(model: Model, data: Data) -> Data:
+def admit(model: Model, data: Data, *, takes_any_label: bool = False) -> Data:
     """The data to learn from, once they have been checked. A sample that is there twice counts once."""
     check_model(model)
     if not isinstance(data, Data):
@@ -23,16 +23,24 @@ def admit(model: Model, data: Data) -> Data:
         raise ValueError(
             "data must hold at least one sample, and X at least one row; choose a larger d or alpha"
         )
+    model.covariance.check_size(data.d)
     model.channel.check_labels(data.y)
-    refuse_outlier(model, data)
+    if not takes_any_label:
+        refuse_outlier(model, data)
     # An input that comes again with another label is a new measurement, so then every row stays.
     are_copies = data.distinct.size < data.n and np.array_equal(data.y, data.y[data.originals])
     return data.take(data.distinct) if are_copies else data
 
 
 def has_models_inputs(model: Model, data: Data) -> bool:
-    """Whether the inputs pass for draws from the model's law, over which exact errors are averages."""
-    return model.inputs.could_give(data.X, data.distinct)
+    """Whether the inputs pass for draws from the model's law."""
+    return model.covariance.could_give(data.X, data.distinct)
+
+
+def input_law(model: Model, data: Data) -> Covariance | None:
+    """The law over which exact errors are averages: the one that drew the data, or else the model's."""
+    law = data.covariance or model.covariance
+    return law if law.could_give(data.X, data.distinct) else None
 
 
 class Predictor(Protocol):
@@ -41,7 +49,7 @@ class Predictor(Protocol):
     def guesses(self, X: np.ndarray) -> np.ndarray:
         """Their outputs, as (guess, input)."""
 
-    def error(self, teacher: Network, shift: float, law: WhiteInputs) -> float:
+    def error(self, teacher: Network, shift: float, law: Covariance) -> float:
         """E (the teacher's λ + shift - the mean of the guesses)² over this law of the inputs, exactly."""
 
 
@@ -57,6 +65,11 @@ class Student:
         """What it learnt from."""
         return self._data
 
+    @property
+    def _assumed(self) -> Model:
+        """The model by which it predicts."""
+        return self.model
+
     @cached_property
     def _variance(self) -> float:
         """Of λ about each guess. Samples of the posterior need none: their scatter is the uncertainty.
@@ -70,7 +83,7 @@ class Student:
         X = inputs(X, d=self.data.d, reader=type(self).__name__)
         if known is not None and names is not None and names != known:
             raise ValueError(f"X must have the columns that were fitted, in order: {_checks.shown(known)}")
-        check_model(self.model)
+        check_model(self._assumed)
         return self._predictor.guesses(X)
 
     def predict_latent(self, X: ArrayLike) -> np.ndarray:
@@ -79,7 +92,7 @@ class Student:
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The mean of y at each row of X; for a channel with labels, the most probable one."""
-        channel = self.model.channel
+        channel = self._assumed.channel
         if channel.labels is not None:
             return channel.labels[np.argmax(self.predict_proba(X), axis=1)]
         return np.mean([channel.predict(lam, max(self._variance, 0)) for lam in self._guesses(X)], axis=0)
@@ -87,14 +100,14 @@ class Student:
     def predict_variance(self, X: ArrayLike) -> np.ndarray:
         """The variance of y at each row of X: the channel's noise, and the student's own uncertainty."""
         guesses, variance = self._guesses(X), self._variance
-        moments = [self.model.channel.moments(lam, max(variance, 0)) for lam in guesses]
+        moments = [self._assumed.channel.moments(lam, max(variance, 0)) for lam in guesses]
         means, variances = np.swapaxes(moments, 0, 1)
         missing_noise = max(-variance, 0)
         return variances.mean(axis=0) + np.nan_to_num(means).var(axis=0) - missing_noise
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The probability of each label, (119), with a column for each of the channel's labels."""
-        channel = self.model.channel
+        channel = self._assumed.channel
         labels, guesses = channel.classes(), self._guesses(X)
         return np.column_stack([channel.evidence(y, guesses, self._variance).mean(axis=0) for y in labels])
 
@@ -114,7 +127,7 @@ class Student:
         return self.data.teacher
 
     def _error(self, teacher: Network, X: ArrayLike | None) -> float:
-        model, data = self.model, self.data
+        model, data = self._assumed, self.data
         check_model(model)
         shift = label_shift(model, Data(data.X, data.y, teacher))
 
@@ -125,14 +138,16 @@ class Student:
             if not (misses := miss(X)).size:
                 raise ValueError("X must hold at least one row")
             return float(np.mean(misses**2))
-        self._require_models_inputs()
-        error = self._predictor.error(teacher, shift, model.inputs)
-        refuse_if_tails_decide(error, miss, teacher, model.inputs)
+        law = self._input_law()
+        error = self._predictor.error(teacher, shift, law)
+        refuse_if_tails_decide(error, miss, teacher, law)
         return error
 
-    def _require_models_inputs(self) -> None:
-        if not has_models_inputs(self.model, self.data):
-            raise ValueError(
-                "the exact error is a mean over standard normal inputs, but the training inputs have another "
-                "scale, mean, correlation or law. Pass inputs like them that were held out, as mmse(X=X_test)"
-            )
+    def _input_law(self) -> Covariance:
+        if law := input_law(self._assumed, self.data):
+            return law
+        raise ValueError(
+            f"the exact error is a mean over normal inputs with the model's covariance "
+            f"({self._assumed.covariance}), but the training inputs have another scale, mean, correlation or law. "
+            "Pass inputs like them that were held out, as mmse(X=X_test)"
+        )

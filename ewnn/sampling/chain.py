@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ewnn.model import Network
+from ewnn.model.inputs import Covariance
 from ewnn.model.overlaps import Overlaps, overlaps
 
 # A sampler starts afresh from the weights every BLOCK sweeps. That clears its rounding errors, and makes the
@@ -62,8 +63,8 @@ class Record:
 class Chain:
     """Runs a sampler on from a record. `saved` is the record at the last whole block."""
 
-    def __init__(self, sampler: Sampler, teacher: Network | None, record: Record) -> None:
-        self.sampler, self.teacher = sampler, teacher
+    def __init__(self, sampler: Sampler, teacher: Network | None, law: Covariance, record: Record) -> None:
+        self.sampler, self.teacher, self.law = sampler, teacher, law
         self.record = self.saved = record
         self.sweep = record.state.sweep
 
@@ -86,7 +87,7 @@ class Chain:
                 continue
             rows[self.sweep, :2] = state.energy, state.acceptance
             if self.teacher is not None:
-                rows[self.sweep, 2:] = overlaps(self.teacher, state.network)
+                rows[self.sweep, 2:] = overlaps(self.teacher, state.network, covariance=self.law)
             self.sweep = state.sweep
             kept = [each for each in [*kept, state] if is_kept(each.sweep, self.sweep)]
             if self.sweep == len(rows) or self.sweep % BLOCK == 0:

@@ -103,4 +103,5 @@ def _differences(stored: dict[str, Any], records: list[Record], problem: Problem
     if stored["version"] == 1:
         yield from format1.differences(stored, records, problem)
     else:
+        stored = {"covariance": np.ones(problem.data.d)} | stored  # a file that names none has white inputs
         yield from (name for name, now in problem.fingerprints.items() if not agree(stored[name], now))

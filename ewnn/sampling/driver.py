@@ -50,7 +50,7 @@ def _run_chains(sampler: Sampler, problem: Problem, start: Start, schedule: Sche
     else:
         starts = zip(start.networks, start.generators, strict=True)
         records = [Record(State(network, 0, {}), dict(rng.bit_generator.state)) for network, rng in starts]
-    chains = [Chain(sampler, problem.data.teacher, record) for record in records]
+    chains = [Chain(sampler, problem.data.teacher, problem.model.covariance, record) for record in records]
     saved_at = time.monotonic()
 
     def done() -> int:

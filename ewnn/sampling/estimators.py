@@ -10,7 +10,7 @@ from ewnn import _checks
 from ewnn._notices import if_slow
 from ewnn._numerics.quadrature import Function
 from ewnn.model import Data, Model, Network
-from ewnn.model.inputs import WHITE
+from ewnn.model.inputs import Covariance
 from ewnn.model.outputs import covariance, mean_output
 from ewnn.model.overlaps import overlaps
 from ewnn.sampling.chain import State
@@ -19,28 +19,28 @@ from ewnn.sampling.nishimori import mismatch
 _TEST_INPUTS = 20_000
 
 
-def by_chains(teacher: Network, chains: list[list[State]], shift: float) -> float:
+def by_chains(teacher: Network, chains: list[list[State]], shift: float, law: Covariance) -> float:
     """(46), from each two chains at each time. It holds for the mean of whatever law they have reached."""
-    error = _joint_error(teacher, shift)
+    error = _joint_error(teacher, shift, law)
     pairs = [pair for states in zip(*chains, strict=True) for pair in combinations(states, 2)]
     with if_slow(f"computing the exact error of {len(pairs)} pairs of samples"):
         return float(np.mean([error(a, b) for a, b in pairs]))
 
 
-def by_gibbs(teacher: Network, states: list[State], shift: float) -> float:
+def by_gibbs(teacher: Network, states: list[State], shift: float, law: Covariance) -> float:
     """Half the error of one sample: in equilibrium, the teacher is one more sample."""
-    error = _joint_error(teacher, shift)
+    error = _joint_error(teacher, shift, law)
     with if_slow(f"computing the exact error of {len(states)} samples"):
         return float(np.mean([error(state, state) for state in states])) / 2
 
 
-def by_nishimori(teacher: Network, states: list[State], *, match: bool) -> float:
+def by_nishimori(teacher: Network, states: list[State], law: Covariance, *, match: bool) -> float:
     """(49): the same at large d, where the orders from 3 on depend on Q_W alone."""
     sigma = states[0].network.activation
-    own = overlaps(teacher, teacher)
+    own = overlaps(teacher, teacher, covariance=law)
     errors = []
     for state in states:
-        Q = overlaps(teacher, state.network, match=match)
+        Q = overlaps(teacher, state.network, match=match, covariance=law)
         order_1 = sigma.mu1**2 * (own.q1 - Q.q1)
         order_2 = sigma.mu2**2 * (own.q2 - Q.q2) / 2
         higher_orders = sigma.g1 - sigma.g(np.clip(Q.qw / own.qw, -1, 1))
@@ -48,24 +48,24 @@ def by_nishimori(teacher: Network, states: list[State], *, match: bool) -> float
     return float(np.mean(errors))
 
 
-def by_test(teacher: Network, predict_latent: Function) -> float:
+def by_test(teacher: Network, predict_latent: Function, law: Covariance) -> float:
     """The error of any predictor of λ, on fresh inputs."""
-    X = WHITE.test_set(_TEST_INPUTS, teacher.W.shape[1])
+    X = law.test_set(_TEST_INPUTS, teacher.W.shape[1])
     return float(np.mean((teacher(X) - predict_latent(X)) ** 2))
 
 
-def _joint_error(teacher: Network, shift: float) -> Callable[[State, State], float]:
+def _joint_error(teacher: Network, shift: float, law: Covariance) -> Callable[[State, State], float]:
     """E (λ⁰ - λ¹)(λ⁰ - λ²) as a function of two samples: (46), with the means that (45) leaves out."""
-    K_00 = covariance(teacher, teacher)
-    K_0 = cache(lambda network: covariance(teacher, network))
-    mean = cache(mean_output)
+    K_00 = covariance(teacher, teacher, law)
+    K_0 = cache(lambda network: covariance(teacher, network, law))
+    mean = cache(lambda network: mean_output(network, law))
 
     def bias(state: State) -> float:
         return mean(state.network) + (state.b - shift) - mean(teacher)
 
     def error(one: State, two: State) -> float:
         a, b = one.network, two.network
-        return K_00 - K_0(a) - K_0(b) + covariance(a, b) + bias(one) * bias(two)
+        return K_00 - K_0(a) - K_0(b) + covariance(a, b, law) + bias(one) * bias(two)
 
     return error
 

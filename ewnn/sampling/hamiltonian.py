@@ -9,6 +9,7 @@ from ewnn._numerics.activation_table import tabulate
 from ewnn._numerics.quadrature import normal_panels
 from ewnn.model import Data, Model, Network
 from ewnn.model.gradient import pull
+from ewnn.model.inputs import Covariance
 from ewnn.sampling.chain import State
 from ewnn.sampling.outer import Outer, sharpest_precision
 
@@ -32,15 +33,49 @@ def mass_matrix(model: Model, data: Data, v: np.ndarray) -> np.ndarray:
     return np.eye(v.size) + data.n * A / (v.size * data.d) * curvature
 
 
+class Mass:
+    """That matrix, for white inputs."""
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self.root, self.inverse = np.linalg.cholesky(matrix), np.linalg.inv(matrix)
+
+    def momentum(self, noise: np.ndarray) -> np.ndarray:
+        """Standard normal noise, given the mass as its covariance."""
+        return self.root @ noise
+
+    def velocity(self, momentum: np.ndarray) -> np.ndarray:
+        """The momentum over the mass."""
+        return self.inverse @ momentum
+
+
+class CorrelatedMass(Mass):
+    """Along an eigenvector of the inputs' covariance, the data's part of the curvature is c times as large."""
+
+    def __init__(self, matrix: np.ndarray, law: Covariance, d: int) -> None:
+        super().__init__(matrix)
+        curvatures, self.modes = np.linalg.eigh(matrix)
+        self.law, self.masses = law, 1 + np.outer(curvatures - 1, law.spectrum(d))
+
+    def momentum(self, noise: np.ndarray) -> np.ndarray:
+        return self._times_power(noise, 1 / 2)
+
+    def velocity(self, momentum: np.ndarray) -> np.ndarray:
+        return self._times_power(momentum, -1)
+
+    def _times_power(self, a: np.ndarray, power: float) -> np.ndarray:
+        by_mode = self.modes.T @ self.law.to_axes(a)
+        return self.law.from_axes(self.modes @ (by_mode * self.masses**power))
+
+
 class Dynamics:
     """The motion of W on inputs X and labels y, while the read-outs v stay as they are."""
 
     def __init__(self, model: Model, X: np.ndarray, y: np.ndarray, v: np.ndarray, mass: np.ndarray) -> None:
         self.model, self.X, self.y, self.v = model, X, y, v
-        self.root_mass = np.linalg.cholesky(mass)
-        self.inverse_mass = np.linalg.inv(mass)
+        law = model.covariance
+        self.mass = Mass(mass) if law.is_white else CorrelatedMass(mass, law, X.shape[1])
         # How fast a pre-activation moves, in the units that weigh most in λ.
-        self.speed = np.sqrt(np.average(self.inverse_mass.diagonal(), weights=v**2 + 1e-12))
+        self.speed = np.sqrt(np.average(self.mass.inverse.diagonal(), weights=v**2 + 1e-12))
 
     def gradient(self, W: np.ndarray, table: np.ndarray) -> np.ndarray:
         """Of -ln(prior × likelihood), in float32.
@@ -65,7 +100,7 @@ class Dynamics:
                 kick = size if 0 < step < steps else size / 2
                 momentum = momentum - kick * self.gradient(W, table)
                 if step < steps:
-                    W = W + size * (self.inverse_mass @ momentum)
+                    W = W + size * self.mass.velocity(momentum)
             if not (np.abs(W).max() < _DIVERGED and np.isfinite(momentum).all()):
                 return None
             yield
@@ -104,7 +139,7 @@ class Hamiltonian:
             noise = rng.standard_normal(W.shape)  # the momentum, in units of the mass
             jitter = 1 + _JITTER * rng.uniform(-1, 1)
             uniform = rng.random()
-            end = yield from dynamics.trajectory(W, dynamics.root_mass @ noise, size * jitter, self.steps)
+            end = yield from dynamics.trajectory(W, dynamics.mass.momentum(noise), size * jitter, self.steps)
 
             acceptance = 0.0
             if end is not None:
@@ -112,7 +147,7 @@ class Hamiltonian:
                 with np.errstate(all="ignore"):  # a proposal that the data rule out is never accepted
                     new_output = Network(new_W, v, sigma)(X) + b
                     potential_change = self.potential(new_W, new_output) - self.potential(W, output)
-                    kinetic_change = np.sum(momentum * (dynamics.inverse_mass @ momentum) - noise**2) / 2
+                    kinetic_change = np.sum(momentum * dynamics.mass.velocity(momentum) - noise**2) / 2
                     total_change = potential_change + kinetic_change
                     acceptance = float(np.nan_to_num(np.exp(-np.maximum(total_change, 0))))
                 if uniform < acceptance:

@@ -1,6 +1,6 @@
 """What a sampler returns."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -87,10 +87,8 @@ class Posterior(Student):
         """Each chain's mean overlaps with the teacher; see `ewnn.overlaps` for `match`."""
         import pandas as pd
 
-        teacher = self._teacher()
-        frames = [
-            pd.DataFrame([overlaps(teacher, each, match=match) for each in chain]) for chain in self.samples
-        ]
+        with_teacher = partial(overlaps, self._teacher(), match=match, covariance=self.model.covariance)
+        frames = [pd.DataFrame(map(with_teacher, chain)) for chain in self.samples]
         return pd.DataFrame([frame.mean() for frame in frames]).rename_axis("chain")
 
     def mmse(self, *, X: ArrayLike | None = None, estimator: str = "auto") -> float:
@@ -99,7 +97,7 @@ class Posterior(Student):
         Parameters
         ----------
         X
-            The inputs to average over. By default they are standard normal, as the training inputs must be.
+            The inputs to average over. By default they have the model's law, as the training inputs must.
         estimator
             ``"auto"`` is ``"exact"``, and ``"test"`` is the same error on 20,000 fresh inputs. They hold
             whatever state the chains are in. In equilibrium they exceed the optimal error by a share of
@@ -116,19 +114,19 @@ class Posterior(Student):
                 return super().mmse(X=X)
         if X is not None:
             raise estimators.refusal(name, "it takes no X")
-        self._require_models_inputs()
 
+        law = self._input_law()
         shift = label_shift(self.model, self.data)
         if name == "test":
-            return estimators.by_test(teacher, lambda X: self.predict_latent(X) - shift)
+            return estimators.by_test(teacher, lambda X: self.predict_latent(X) - shift, law)
         if name == "chains":
-            return estimators.by_chains(teacher, self._chains, shift)
+            return estimators.by_chains(teacher, self._chains, shift, law)
 
         if not self._run.samples_v and not np.allclose(np.sort(self.networks[0].v), np.sort(teacher.v)):
             raise estimators.refusal(name, "the chains' fixed read-outs are not the teacher's")
         states = [state for chain in self._chains for state in chain]
         if name == "gibbs":
-            return estimators.by_gibbs(teacher, states, shift)
+            return estimators.by_gibbs(teacher, states, shift, law)
         # Continuous units glide past each other, and lose the teacher's order even if they start in it.
         in_order = self._init is teacher and self.model.prior.discrete
-        return estimators.by_nishimori(teacher, states, match=not in_order)
+        return estimators.by_nishimori(teacher, states, law, match=not in_order)

@@ -30,6 +30,7 @@ class Problem:
             "prior": model.prior.fingerprint(),
             "readout": model.readout.fingerprint(),
             "channel": model.channel.fingerprint(),
+            "covariance": [model.covariance.spectrum(data.d)],
             "X": [np.einsum("pj,j->p", data.X, direction)],
             "y": [data.y],
             "teacher": _weights(data.teacher),

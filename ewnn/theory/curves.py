@@ -15,7 +15,9 @@ from ewnn import _checks
 from ewnn._numerics.limits import LOG_MAX, relative_change
 from ewnn._numerics.roots import ROUNDING, difference, positive_root
 from ewnn.model import Activation, Model, Prior, Readout, check_model
+from ewnn.model.inputs import WHITE, Covariance
 from ewnn.theory import equations
+from ewnn.theory.correlated import require_spread, whitened_prior
 from ewnn.theory.denoising import MatrixDenoising
 from ewnn.theory.equations import Array
 from ewnn.theory.linear import linear_term
@@ -60,6 +62,7 @@ class Curve(ABC):
     readout: Readout
     gamma: float
     d: int | None
+    covariance: Covariance = WHITE
 
     tolerance: ClassVar[float] = ROUNDING  # to which it pays to match α
 
@@ -96,7 +99,7 @@ class Curve(ABC):
     @cached_property
     def denoising(self) -> MatrixDenoising:
         """mmse_S and ι."""
-        return MatrixDenoising(self.gamma, readout=self.readout)
+        return equations.denoising_of(self.activation, self.gamma, self.readout, self.covariance)
 
     def B_at(self, t: Array) -> Array:
         """For a curve that is traced in B, with t = ln(B V_0)."""
@@ -110,7 +113,7 @@ class Curve(ABC):
         """Complete these with the linear term, if there is a `d`, and with V."""
         m1 = np.zeros(B.shape)
         if self.d is not None:
-            m1, linear_cost = linear_term(self.activation, self.d, B, miss)
+            m1, linear_cost = linear_term(self.activation, self.covariance, self.d, B, miss)
             cost = cost + linear_cost / self.gamma
         V = equations.error(self.activation, m, gap, m1)
         return Points(B, qw_hat, qw, miss, m1, m, gap, V, cost)
@@ -242,4 +245,9 @@ def curve(kind: type[Curve], model: Model, d: int | None = None) -> Curve:
     _checks.number("for the theory, gamma", model.gamma, low=0.01, high=100)
     if model.delta is not None:
         _checks.number("for the theory, delta", model.delta, low=0, high=1e4)
-    return _shared(kind, model.activation, model.prior, model.readout, model.gamma, d)
+    prior, covariance = model.prior, model.covariance
+    if not covariance.is_white:
+        require_spread(covariance, d)
+        if kind is not UniversalCurve:
+            prior = whitened_prior(model, is_papers=issubclass(kind, SpecialisationCurve))
+    return _shared(kind, model.activation, prior, model.readout, model.gamma, d, covariance)

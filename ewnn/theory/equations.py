@@ -22,7 +22,8 @@ inverts `label_precision`. Each solution is then put back into its system, and r
 import numpy as np
 
 from ewnn._numerics.limits import product
-from ewnn.model import Activation, Model, Prior
+from ewnn.model import Activation, Model, Prior, Readout
+from ewnn.model.inputs import Covariance
 from ewnn.theory.denoising import MatrixDenoising
 
 Array = np.ndarray
@@ -126,4 +127,11 @@ def specialisation_system(
 
 def denoising(model: Model) -> MatrixDenoising:
     """The model's denoising problem (81), which has mmse_S and ι."""
-    return MatrixDenoising(model.gamma, readout=model.readout)
+    return denoising_of(model.activation, model.gamma, model.readout, model.covariance)
+
+
+def denoising_of(
+    sigma: Activation, gamma: float, readout: Readout, covariance: Covariance
+) -> MatrixDenoising:
+    """If μ2 = 0 the labels never show S, so it does not matter what the covariance makes of it."""
+    return MatrixDenoising(gamma, readout=readout, covariance=covariance if sigma.mu2 else "white")

@@ -9,16 +9,30 @@ from ewnn import _checks
 from ewnn._numerics.limits import LOG_MAX, product, safe_log, saturation
 from ewnn._numerics.roots import find_root, require_room
 from ewnn.model import Activation, Model, check_model
+from ewnn.model.inputs import Covariance
+from ewnn.theory.correlated import require_spread
 from ewnn.theory.equations import Array, error, gaussian_mmse, label_precision
 
 
-def linear_term(sigma: Activation, d: int, B: Array, miss: Array) -> tuple[Array, Array]:
+def linear_term(
+    sigma: Activation, covariance: Covariance, d: int, B: Array, miss: Array
+) -> tuple[Array, Array]:
     """What the order 1 adds at finite d: its error m1, and its cost in units of d²."""
     q1_hat = product(d * sigma.mu1**2, B)
-    # What is known of W is known of S_1 = Wᵀv/√k too, so its prior variance is 1 - q_W.
-    m1 = gaussian_mmse(miss, q1_hat)
-    cost_of_an_entry = (np.log1p(product(q1_hat, miss)) - product(q1_hat, m1)) / 2
-    return m1, cost_of_an_entry / d
+    # What is known of W is known of S_1 = Wᵀv/√k too: a look at it, of snr q_W/(1 - q_W). That leaves each
+    # direction this variance, which is 1 - q_W for white inputs.
+    c, p = covariance.atoms
+    miss, q1_hat = miss[..., None], q1_hat[..., None]
+    variance = c * miss / (c + (1 - c) * miss)
+    m1 = gaussian_mmse(variance, q1_hat)
+    cost_of_an_entry = (np.log1p(product(q1_hat, variance)) - product(q1_hat, m1)) / 2
+    return m1 @ p, cost_of_an_entry @ p / d
+
+
+def linear_error(covariance: Covariance, q1_hat: Array) -> Array:
+    """m1 = E c/(1 + q̂_1 c), when nothing else is known of S_1."""
+    c, p = covariance.atoms
+    return gaussian_mmse(c, np.asarray(q1_hat)[..., None]) @ p
 
 
 class LinearSolution(NamedTuple):
@@ -35,10 +49,11 @@ def linear_regime(model: Model, alpha1: ArrayLike) -> LinearSolution:
     check_model(model)
     rate = _checks.array("alpha1", alpha1, low=0)
     require_room(rate.size, "alpha1")
+    require_spread(model.covariance, None)
     sigma = model.activation
 
     def error_at(q1_hat: Array) -> Array:
-        return error(sigma, m=1.0, gap=sigma.g1, m1=1 / (1 + q1_hat))
+        return error(sigma, m=1.0, gap=sigma.g1, m1=linear_error(model.covariance, q1_hat))
 
     def update(q1_hat: Array, rate: Array) -> Array:
         return label_precision(model, rate * sigma.mu1**2, error_at(q1_hat))
@@ -50,4 +65,6 @@ def linear_regime(model: Model, alpha1: ArrayLike) -> LinearSolution:
     q1_hat = update(np.exp(find_root(excess, -limit, limit, rate)), rate)
     runs_away = excess(limit, rate) < 0  # a noise-free linear teacher is learnt exactly
     q1_hat = np.where(runs_away, np.inf, q1_hat)
-    return LinearSolution(rate[()], saturation(q1_hat), q1_hat[()], error_at(q1_hat)[()])
+    c, p = model.covariance.atoms
+    q1 = saturation(q1_hat[..., None] * c) @ (p * c)
+    return LinearSolution(rate[()], q1[()], q1_hat[()], error_at(q1_hat)[()])

@@ -7,7 +7,9 @@ import numpy as np
 from ewnn import _checks
 from ewnn._numerics.limits import product
 from ewnn.model import Model, check_model
+from ewnn.theory.correlated import require_spread
 from ewnn.theory.equations import error, matrix_snr, universal_system
+from ewnn.theory.linear import linear_error
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +42,7 @@ def state_evolution(
     check_model(model)
     alpha = _checks.number("alpha", alpha, low=0)
     d = None if d is None else _checks.integer("d", d, low=1)
+    require_spread(model.covariance, d)
     sigma = model.activation
     m1 = m = np.array(1.0)  # the errors on S_1 and on S, before any data
     rows = []
@@ -47,6 +50,6 @@ def state_evolution(
         V = error(sigma, m, sigma.g1, m1)
         B, m = universal_system(model, np.array(alpha), m, m1)
         q1_hat = product(d or np.inf, product(sigma.mu1**2, B))
-        m1 = 1 / (1 + q1_hat)
+        m1 = linear_error(model.covariance, q1_hat)
         rows.append((iteration, float(V), float(matrix_snr(sigma, B))))
     return pd.DataFrame(rows, columns=["iteration", "mmse", "q2_hat"])

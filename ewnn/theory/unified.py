@@ -97,7 +97,7 @@ class UnifiedCurve(Curve):
         if (ordinary := B == points.B).all():
             return points
         learns = self.activation.mu2 != 0 or self.activation.g1 > 0
-        paper = AlignedCurve(self.activation, self.prior, self.readout, self.gamma, self.d)
+        paper = AlignedCurve(self.activation, self.prior, self.readout, self.gamma, self.d, self.covariance)
         limits = paper.given(np.where((B > 1) & learns, np.inf, 0), B)
         # A unit with v = 0 is never learnt, and so never costs anything.
         share = np.where(limits.qw == 1, 1 - self._search.shares[self._search.v2 == 0].sum(), 1)

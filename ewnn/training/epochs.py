@@ -10,9 +10,10 @@ from ewnn import _checks
 from ewnn._notices import progress_bar
 from ewnn._system import one_blas_thread
 from ewnn.model import Data, Model, Network
+from ewnn.model.inputs import Covariance
 from ewnn.model.labels import label_shift
 from ewnn.model.outputs import Committee, cosines
-from ewnn.model.student import has_models_inputs
+from ewnn.model.student import input_law
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -35,9 +36,9 @@ def running(epochs: int, progress: bool | None) -> Iterator["tqdm"]:
         yield bar
 
 
-def share_found(teacher: Network, student: Network) -> float:
+def share_found(teacher: Network, student: Network, law: Covariance) -> float:
     """The share of the teacher's units that some unit of the student's lies close to, up to its sign."""
-    return float(np.mean(np.abs(cosines(teacher, student)).max(axis=1) > FOUND))
+    return float(np.mean(np.abs(cosines(teacher, student, law)).max(axis=1) > FOUND))
 
 
 def against_teacher(model: Model, data: Data) -> Callable[[Committee], dict[str, float]]:
@@ -45,10 +46,11 @@ def against_teacher(model: Model, data: Data) -> Callable[[Committee], dict[str,
     teacher = data.teacher
     if teacher is None:
         return lambda _student: {}
-    if not has_models_inputs(model, data):
-        return lambda student: {"found": share_found(teacher, student.networks[0])}
+    law = input_law(model, data)
+    if law is None:
+        return lambda student: {"found": share_found(teacher, student.networks[0], model.covariance)}
     shift = label_shift(model, data)
     return lambda student: {
-        "mmse": student.error(teacher, shift, model.inputs),
-        "found": share_found(teacher, student.networks[0]),
+        "mmse": student.error(teacher, shift, law),
+        "found": share_found(teacher, student.networks[0], law),
     }

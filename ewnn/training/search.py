@@ -8,12 +8,16 @@ import numpy as np
 
 from ewnn import _checks
 from ewnn.gamp import fitting
+from ewnn.gamp.denoisers import Invariant
+from ewnn.gamp.learning import learn
+from ewnn.gamp.whitened import Whitened
 from ewnn.model import Data, Model, Network
 from ewnn.model.calibration import best_variance
 from ewnn.model.data import Seed, generator
+from ewnn.model.inputs import WHITE
 from ewnn.model.labels import added_noise
 from ewnn.model.outputs import Committee
-from ewnn.model.student import Predictor, admit, has_models_inputs
+from ewnn.model.student import Predictor, admit
 from ewnn.theory.equilibrium import solve
 from ewnn.training import polish, repair
 from ewnn.training.epochs import MOST_EPOCHS, STREAM, against_teacher, running
@@ -90,7 +94,7 @@ def search(
 
     with running(epochs, progress) as bar:
         referee = Referee(model, blind, rng)
-        hunt = Hunt(model, blind, referee.others, referee.rival, rng, without)
+        hunt = Hunt(model, blind, referee.others, referee.first_guess, rng, without)
         history = []
         best, best_lead = hunt.rounded(), -np.inf
         for row, candidate in _epochs(hunt, referee, epochs):
@@ -112,11 +116,9 @@ def search(
     predictor: Predictor = found
     measure_variance = partial(best_variance, model, data.y[referee.held_out], omega)
     if lead <= 0:
-        kept = fitting.fit(model, blind, fitting.Options()).kept
-        predictor = kept.predictor
-        measure_variance = partial(
-            fitting.checked_variance, model, blind, kept, fitting.Options(), as_assumed=False
-        )
+        fallback = learn(model, blind, fitting.Options())
+        other_noise = (fallback.unit**2 - 1) * added_noise(model.channel)[1]  # a Fit keeps the model's units
+        predictor, measure_variance = fallback.predictor, partial(float, fallback.variance + other_noise)
     if not lead > _SURE:
         warnings.warn(_failure(model, data, lead, len(history)), _checks.ConvergenceWarning, stacklevel=3)
     return Fit(model, data, found, predictor, measure_variance, history, converged=lead > _SURE)
@@ -137,14 +139,22 @@ class Referee:
 
     def __init__(self, model: Model, data: Data, rng: np.random.Generator) -> None:
         noise_mean, noise = added_noise(model.channel)
-        V = float(solve(model, min(data.n / data.d**2, 1e4), phase="universal").mmse)
+        V = float(
+            solve(model.replace(covariance="white"), min(data.n / data.d**2, 1e4), phase="universal").mmse
+        )
         V = max(V, 1e-4 * model.r_K)  # it is 0 beyond perfect recovery
         # A perfect student gains V on each sample, with variance 4ΔV + 2V². These many make that 10 errors.
         count = min(round(100 * (4 * noise / V + 2)), data.distinct.size // 5)
         self.held_out = np.sort(rng.permutation(data.distinct)[:count])
         self.others = np.flatnonzero(~np.isin(data.originals, self.held_out))  # an input's repeats go with it
-        self.rival = fitting.fit(model, data.take(self.others), _ROUGH_FIT).kept.predictor
-        self._residuals = data.y[self.held_out] - noise_mean - self.rival(data.X[self.held_out], np.float64)
+        white = Whitened(data.X).take(self.others)
+        self.first_guess = fitting.fit(
+            model, Invariant(model), white, data.y[self.others], _ROUGH_FIT
+        ).kept.predictor
+        rival: Predictor = self.first_guess
+        if not WHITE.could_give(data.X, data.distinct):
+            rival = learn(model, data.take(self.others), _ROUGH_FIT).predictor
+        self._residuals = data.y[self.held_out] - noise_mean - rival.guesses(data.X[self.held_out])[0]
 
     def lead(self, residuals: Array) -> float:
         """By how many standard errors these residuals are smaller than GAMP-RIE's."""
@@ -205,7 +215,7 @@ def _failure(model: Model, data: Data, lead: float, epochs: int) -> str:
             f"{lead:.1f} standard errors on held-out samples, so the fit predicts with it. More would tell"
         )
     advice = "Raise epochs, or there are too few samples"
-    if not has_models_inputs(model, data):
+    if not WHITE.could_give(data.X, data.distinct):
         advice = "It is made for standard normal inputs, and these are not"
     return (
         f"find_teacher did not beat the universal error in {epochs} epochs, so the fit predicts with "

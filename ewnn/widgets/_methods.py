@@ -39,7 +39,7 @@ def _chain(model: Model, data: Data, length: int, seed: int) -> float:
     assert data.teacher is not None
     sampler = ewnn.metropolis if model.prior.discrete else ewnn.hmc
     posterior = sampler(model, data, sweeps=length, chains=1, init="teacher", seed=seed, progress=False)
-    return ewnn.mse(data.teacher, posterior.networks[0]) / 2
+    return ewnn.mse(data.teacher, posterior.networks[0], covariance=model.covariance) / 2
 
 
 # Under the names that they have in a table of results.

@@ -75,9 +75,9 @@ def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory
     plotted = students | {"the search, rounded": rounded}
     errors = []
     for (title, networks), colour in zip(plotted.items(), COLOURS, strict=False):
-        values = [ewnn.mse(teacher, each) for each in networks]
+        values = [ewnn.mse(teacher, each, covariance=model.covariance) for each in networks]
         if title != _CHAIN:  # the search ends by averaging over a few samples
-            values[-1] = by_test(teacher, fit.predict_latent)
+            values[-1] = by_test(teacher, fit.predict_latent, model.covariance)
         errors.append(Line(title, epochs, values, colour))
     universal = ewnn.solve(model, alpha, phase="universal").mmse
     optimal = ewnn.solve(model, alpha, theory=theory).mmse
@@ -87,7 +87,7 @@ def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory
     ]
     ylim = span(*(line.y for line in [*errors, *levels]), log=True)
     panel = Panel("epoch", LABELS["V"], (0, int(epochs[-1])), ylim, [*errors, *levels], ylog=True)
-    found = int((np.abs(cosines(teacher, fit.network)).max(axis=1) > FOUND).sum())
+    found = int((np.abs(cosines(teacher, fit.network, model.covariance)).max(axis=1) > FOUND).sum())
     outcome = f"After {len(fit.history)} epochs the search has {found} of the {len(teacher.v)} units."
     overlaps = {title: _overlaps(teacher, networks) for title, networks in students.items()}
     matrices = {title: list(map(_letters, frames)) for title, frames in overlaps.items()}

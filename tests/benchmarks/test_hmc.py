@@ -50,7 +50,7 @@ def test_adapted_step(benchmark, report, activation):
         kernel.dynamics = lambda v, b: dynamics
         speed = dynamics.speed
         if not rank_one:
-            dynamics.root_mass, dynamics.inverse_mass = np.eye(50) / speed, np.eye(50) * speed**2
+            dynamics.mass.root, dynamics.mass.inverse = np.eye(50) / speed, np.eye(50) * speed**2
         dynamics.speed *= smoothing
         steps = filter(None, kernel.sweeps(State(data.teacher, 0, {}), np.random.default_rng(0)))
         return speed * [next(steps) for _ in range(50)][-1].tuning["step_size"]

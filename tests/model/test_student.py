@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::ewnn.ConvergenceWarning", "igno
 BINARY = Model("relu", 0.5, delta=0.01)
 GAUSSIAN = BINARY.replace(prior="gaussian")
 DATA = ewnn.generate(BINARY, 12, 6, seed=0)
-X_TEST = BINARY.inputs.test_set(5000, 12)
+X_TEST = BINARY.covariance.test_set(5000, 12)
 LEARNERS = {
     "GampRie": lambda data, X, seed: ewnn.GampRie(BINARY, seed=seed).fit(X, data.y, teacher=data.teacher),
     "train": lambda data, X, seed: ewnn.train(BINARY, data, epochs=60, seed=seed),

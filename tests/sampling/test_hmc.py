@@ -74,7 +74,7 @@ def test_gradient_against_finite_differences(model, monkeypatch):
 def test_a_trajectory_is_reversible():
     data = ewnn.generate(RELU, d=10, alpha=2, seed=0)
     kernel = hamiltonian(RELU, data, steps=10, warmup=0).dynamics(data.teacher.v, 0.0)
-    momentum = kernel.root_mass @ np.random.default_rng(0).standard_normal((5, 10))
+    momentum = kernel.mass.momentum(np.random.default_rng(0).standard_normal((5, 10)))
     W, final = finish(kernel.trajectory(data.teacher.W, momentum, 0.2, 10))
     assert np.abs(W - data.teacher.W).max() > 0.3
     assert finish(kernel.trajectory(W, -final, 0.2, 10))[0] == pytest.approx(data.teacher.W, abs=1e-4)
@@ -223,7 +223,7 @@ def test_neither_diagnostics_nor_estimates_mind_the_order_of_the_units():
     records = []
     for seed, start in enumerate([teacher, reordered]):
         record = Record(State(start, 0, {}), np.random.default_rng(seed).bit_generator.state)
-        chain = Chain(hamiltonian(model, data, 20, 50), teacher, record)
+        chain = Chain(hamiltonian(model, data, 20, 50), teacher, model.covariance, record)
         finish(chain.run(400))
         records.append(chain.record)
     post = ewnn.Posterior(model, data, records, init=teacher)

@@ -66,7 +66,7 @@ def test_repeated_inputs_are_held_out_together():
     twice = ewnn.Data(X, model.channel.sample(np.random.default_rng(1), data.teacher(X)), data.teacher)
     with pytest.warns(ewnn.ConvergenceWarning, match="predicts with GAMP-RIE"):
         fit = ewnn.find_teacher(model, twice, epochs=100, seed=1)
-    assert fit.mmse() == pytest.approx(np.var(data.teacher(model.inputs.test_set(100_000, 30))), rel=0.05)
+    assert fit.mmse() == pytest.approx(np.var(data.teacher(model.covariance.test_set(100_000, 30))), rel=0.05)
 
 
 def test_a_success_that_few_samples_cannot_confirm_is_kept(monkeypatch):

@@ -75,7 +75,7 @@ def test_unknown_readouts_are_learnt():
     model = RELU.replace(delta=0.01, readout="gaussian")
     data = ewnn.generate(model, 16, 5, seed=0)
     fit = ewnn.train(model, ewnn.Data(data.X, data.y), epochs=300, seed=1)
-    X = model.inputs.test_set(10_000, 16)
+    X = model.covariance.test_set(10_000, 16)
     assert np.mean((fit.predict(X) - data.teacher(X)) ** 2) < ewnn.solve(model, 5, phase="universal").mmse
 
 
