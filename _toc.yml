@@ -31,6 +31,7 @@ parts:
       - file: beyond/classification
       - file: beyond/glass
       - file: beyond/gaussian
+      - file: beyond/correlated
       - file: beyond/descent
       - file: beyond/search
       - file: beyond/outlook

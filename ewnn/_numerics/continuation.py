@@ -10,7 +10,7 @@ Array = np.ndarray
 Improve = Callable[[Array, Array, Array], tuple[Array, Array]]
 
 _NEWTON_STEPS = 6
-_SETTLED = 1e-5  # the error after so small a step is its square
+_SETTLED = 2e-4  # the error after so small a step is its square
 _SHORTEST, _LONGEST = 1e-9, 1.5  # of a stride. A longer one may land on a solution of another family
 
 
@@ -29,7 +29,7 @@ def follow(
         span = goal - reached[rows]
         new, is_solved = _correct(improve, goal, state[:, rows] + rate[:, rows] * span, rows)
         done = rows[is_solved]
-        shows_rate = is_solved & (np.abs(span) > 100 * _SETTLED)  # over a shorter span it is mostly rounding
+        shows_rate = is_solved & (np.abs(span) > 10 * _SETTLED)  # over a shorter span it is mostly rounding
         rate[:, rows[shows_rate]] = (new - state[:, rows])[:, shows_rate] / span[shows_rate]
         state[:, done], reached[done] = new[:, is_solved], goal[is_solved]
         stride[rows] = np.minimum(np.abs(span) * np.where(is_solved, 2, 1 / 3), _LONGEST)

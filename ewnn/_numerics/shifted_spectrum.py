@@ -65,7 +65,9 @@ class ShiftedSpectrum:
             cuts = np.sort(np.append(cuts, self.gamma))
         ranks, weights = [], []
         for start, width in zip(cuts[:-1], np.diff(cuts), strict=True):
-            s, ds = np.polynomial.legendre.leggauss(int(np.clip(_NODES * width / cuts[-1], 8, 32)))
+            c = self.c[np.searchsorted(np.cumsum(self.p), start + width / 2)]
+            share = width * max(1, c / 4)  # of the spectrum, or of the signal if that is much more
+            s, ds = np.polynomial.legendre.leggauss(int(np.clip(_NODES * share, 8, 32)))
             # At an edge the place goes as the rank to the power 2/3, so the nodes crowd there.
             angle = np.pi * (s + 1) / 4
             d_rank = ds * np.sin(2 * angle)

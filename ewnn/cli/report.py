@@ -5,7 +5,7 @@ import math
 from functools import cache
 from pathlib import Path
 
-from ewnn.model import Model
+from ewnn.model import Model, Prior
 from ewnn.theory.equilibrium import transition
 from ewnn.theory.solution import Solution
 
@@ -13,7 +13,13 @@ TABLE_COLUMNS = ("alpha", "phase", "mmse", "generalisation_error", "qw", "q2", "
 MODEL_KEYS = ("activation", "gamma", "delta", "prior", "readout", "channel")
 JSON_VERSION = 1
 
-_transition = cache(transition)  # the text and the drawing both need it
+
+@cache  # the text and the drawing both need it
+def _transition(model: Model, theory: str) -> float | None:
+    """None if only the universal phase is known, which is then what was asked for."""
+    if model.covariance.is_white or (model.prior == Prior.named("gaussian") and theory != "paper"):
+        return transition(model, theory=theory)
+    return None
 
 
 def _rows(solution: Solution) -> list[dict[str, float | str]]:
@@ -26,7 +32,8 @@ def _rows(solution: Solution) -> list[dict[str, float | str]]:
 def as_table(model: Model, solution: Solution, d: int | None) -> str:
     alpha_sp = _transition(model, theory=solution.theory)
     limit = "" if d is None else ", for infinite d"
-    verdict = "does not occur" if alpha_sp == math.inf else f"is at alpha_sp = {alpha_sp:.7g}{limit}"
+    verdicts = {None: "is not known with a covariance", math.inf: "does not occur"}
+    verdict = verdicts.get(alpha_sp) or f"is at alpha_sp = {alpha_sp:.7g}{limit}"
     heading = [repr(model), f"Theory: {solution.theory}.", f"The specialisation transition {verdict}.", ""]
 
     specs = {name: "" if name == "phase" else ".7g" for name in TABLE_COLUMNS}
@@ -44,6 +51,8 @@ def as_csv(model: Model, solution: Solution, d: int | None) -> str:
 
 def as_json(model: Model, solution: Solution, d: int | None) -> str:
     settings = {key: getattr(model, key) for key in MODEL_KEYS}
+    if not model.covariance.is_white:  # the theory sees only its eigenvalues
+        settings["covariance"] = model.covariance.c.tolist()
     content = {
         "format_version": JSON_VERSION,
         "model": {key: getattr(value, "name", value) for key, value in settings.items()},
@@ -55,7 +64,7 @@ def as_json(model: Model, solution: Solution, d: int | None) -> str:
     return json.dumps(content, indent=2, allow_nan=False)
 
 
-def _in_json(value: float | str) -> float | str:
+def _in_json(value: float | str | None) -> float | str | None:
     """JSON has no infinity. This spelling is one that both float() and JavaScript's Number() read."""
     return "Infinity" if value == math.inf else value
 
@@ -75,7 +84,7 @@ def draw(model: Model, solution: Solution, path: Path) -> None:
     for phase, part in points.groupby("phase", sort=False):
         ax.plot(part.alpha, part.mmse, ".-", markersize=3, color=plots.PHASE_COLOURS[phase], label=phase)
     alpha_sp = _transition(model, theory=solution.theory)
-    if points.alpha.min() <= alpha_sp <= points.alpha.max():
+    if alpha_sp is not None and points.alpha.min() <= alpha_sp <= points.alpha.max():
         label = rf"$\alpha_\mathrm{{sp}}$ = {alpha_sp:.4g}"
         ax.axvline(alpha_sp, color=plots.GREY, linewidth=0.8, label=label)
     title = f"{model.activation}, γ = {model.gamma:g}, Δ = {model.delta:g}, {model.prior} weights"

@@ -33,6 +33,9 @@ def solve(
     prior: Annotated[str, typer.Option(help="rademacher, gaussian or ternary.")] = "rademacher",
     readout: Annotated[str, typer.Option(help="ones, rademacher, uniform or gaussian.")] = "ones",
     channel: Annotated[str, typer.Option(help="gaussian or sign.")] = "gaussian",
+    covariance: Annotated[
+        str, typer.Option(help="Of the inputs: white, variances 0.2,1.8, or a .csv or .npy file.")
+    ] = "white",
     centred: Annotated[bool, typer.Option("--centred", help="Subtract the activation's mean.")] = False,
     phase: Annotated[
         str, typer.Option(help="equilibrium, universal, specialisation or informed.")
@@ -46,12 +49,14 @@ def solve(
 ) -> None:
     """Solve the replica equations for one sample rate alpha, or for a range."""
     from ewnn._checks import choice  # here, so that --help need not wait for NumPy and numba
+    from ewnn.cli.covariance import read_covariance
     from ewnn.cli.report import FORMATS, draw
 
     as_text = FORMATS[choice("format", format, FORMATS)]
     sigma = ewnn.Activation.named(activation)
     sigma = sigma.centred() if centred else sigma
     model = ewnn.Model(sigma, gamma, delta=delta, prior=prior, readout=readout, channel=channel)
+    model = model.replace(covariance=read_covariance(covariance))
     solution = ewnn.solve(model, _alphas(alpha), phase=phase, d=d, theory=theory)
     if plot is not None:
         draw(model, solution, plot)

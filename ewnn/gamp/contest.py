@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from ewnn.gamp import fitting
 from ewnn.gamp.denoisers import Denoiser
 from ewnn.gamp.problem import Problem
-from ewnn.gamp.quadratic import Quadratic
+from ewnn.gamp.quadratic import UNIT, Quadratic
 from ewnn.gamp.table_ridge import Ratios, ridge_path
 from ewnn.gamp.whitened import Whitened
 from ewnn.model import Data, Model
@@ -21,6 +22,7 @@ _ENOUGH = 3000  # held-out samples, which give a mean square to 3%
 _LADDER = 4.0 ** np.arange(-4, 10)  # of a term's prior variance, over the noise's
 _WORSE = 1.03  # a loss that has risen by this factor has passed its minimum
 _ROUGH_TOLERANCE, _ROUGH_ITERATIONS = 0.02, 60  # a trial need not be precise
+_PRICE_OF_DEGREE = 2  # in nats: about what choosing a penalty and a blend on the same rows gains by chance
 _ROWS_PER_COLUMN = 4  # with fewer, message passing is no rival to ridge regression
 
 
@@ -51,6 +53,7 @@ class Entrant(NamedTuple):
     """A way to learn, and its predictions ω for the rows that were held out."""
 
     name: str
+    degree: int  # of its polynomial
     omega: Array
     finish: Callable[[], Final]
     leverage: float = np.nan
@@ -62,6 +65,7 @@ def entrants(problem: Problem, split: Split) -> list[Entrant]:
     found: list[Entrant] = []
     if takes_squares(problem.model):
         y = problem.y - added_noise(problem.model.channel)[0]
+        found.append(_mean(Z, y, split))
         for each in [Z.frame] if frame is None else [frame, frame.as_given()[0]]:
             found += _ridges(lambda each=each: Whitened(Z.X, each), y, split)  # type: ignore[misc]
     if Z.n >= _ROWS_PER_COLUMN * Z.d or not found:
@@ -75,19 +79,43 @@ def takes_squares(model: Model) -> bool:
     return bool(np.isfinite(added_noise(model.channel)[1]))
 
 
-def shares(model: Model, y: Array, omegas: Array) -> Array:
-    """The weights, summing to 1, of the blend with the least held-out error. Other channels get the best alone."""
-    from scipy.optimize import nnls
-
+def shares(model: Model, y: Array, entrants: list[Entrant]) -> Array:
+    """Weights that sum to 1: a blend with little held-out error, or for other channels the best alone."""
+    omegas = np.array([entrant.omega for entrant in entrants])
     if not takes_squares(model):
         losses = [log_loss(model.channel, y, omega, best_variance(model, y, omega)) for omega in omegas]
         return np.eye(len(omegas))[np.argmin(losses)]
-    misses = (y - added_noise(model.channel)[0] - omegas).T
-    misses = misses / (np.linalg.norm(misses, axis=0).min() + 1e-150)
-    # Least squares for the misses to cancel and the weights to sum to 1. Rescaled, that is the constrained optimum.
-    weights = nnls(np.vstack([misses, np.ones(len(omegas))]), np.append(np.zeros(y.size), 1))[0]
-    weights[weights < 0.02 * weights.sum()] = 0  # not worth a fit
+
+    # On a few rows a richer blend may win by luck. So we weigh the best of each degree by its likelihood.
+    misses = y - added_noise(model.channel)[0] - omegas
+    degrees = np.array([entrant.degree for entrant in entrants])
+    blends = np.array([_least_blend(misses, degrees <= degree) for degree in range(3)])
+    errors = np.mean((blends @ misses) ** 2, axis=1) + 1e-300
+    weights = softmax(-y.size / 2 * np.log(errors) - _PRICE_OF_DEGREE * np.arange(3)) @ blends
+    weights[weights < 0.01] = 0  # not worth a fit
     return weights / weights.sum()
+
+
+def _least_blend(misses: Array, allowed: Array) -> Array:
+    """The weights on the allowed rows whose sum of misses is least, which is called stacking."""
+    from scipy.optimize import nnls
+
+    columns = misses[allowed].T / (np.linalg.norm(misses[allowed], axis=1).min() + 1e-150)
+    # Least squares for the misses to cancel and the weights to sum to 1. Rescaled, it is the exact optimum.
+    weights = np.zeros(len(misses))
+    weights[allowed] = nnls(
+        np.vstack([columns, np.ones(allowed.sum())]), np.append(np.zeros(len(columns)), 1)
+    )[0]
+    return weights / weights.sum()
+
+
+def _mean(Z: Whitened, y: Array, split: Split) -> Entrant:
+    def constant(rows: Array | slice) -> Quadratic:
+        return Quadratic(UNIT, float(y[rows].mean()), np.zeros(Z.d), np.zeros((Z.d, Z.d)))
+
+    omega = split.predictions(Z, map(constant, split.others))
+    history = [{"variance": float(y.var())}, {"variance": float(np.mean((y[split.rows] - omega) ** 2))}]
+    return Entrant("none", 0, omega, lambda: Final(Z.of_u(constant(slice(None))), history))
 
 
 def _message_passing(problem: Problem, denoiser: Denoiser, split: Split) -> Iterator[Entrant]:
@@ -107,7 +135,7 @@ def _message_passing(problem: Problem, denoiser: Denoiser, split: Split) -> Iter
         kept, history, failure = problem.run(denoiser)
         return Final(Z.of_u(kept.predictor), history, failure)
 
-    yield Entrant(denoiser.name, split.predictions(Z, trials), finish, kept.leverage)
+    yield Entrant(denoiser.name, 2, split.predictions(Z, trials), finish, kept.leverage)
 
 
 def _ridges(whitened: Callable[[], Whitened], y: Array, split: Split) -> Iterator[Entrant]:
@@ -128,7 +156,7 @@ def _ridges(whitened: Callable[[], Whitened], y: Array, split: Split) -> Iterato
                 pass
             return Final(Z.of_u(fit), [{"variance": loss} for loss in [float(y.var()), *losses[:count]]])
 
-        return Entrant("ridge", tried[count - 1], finish), path[count - 1]
+        return Entrant("ridge", 2 if path[0].quadratic else 1, tried[count - 1], finish), path[count - 1]
 
     linear, best = best_on([Ratios(ratio, 0) for ratio in _LADDER])
     yield linear

@@ -16,7 +16,7 @@ Array = np.ndarray
 class Denoiser(Protocol):
     """What the loop asks of a prior. Each estimate comes with the error m that its Onsager term needs.
 
-    A look at snr q̂ has noise of variance `loudness`/q̂. The loudness is E κ²/A, which is 1 if the model is right.
+    A look at snr q̂ has noise of variance `loudness`/q̂. That is E κ²/A, and 1 if the model is right.
     """
 
     name: str

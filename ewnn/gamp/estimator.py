@@ -68,7 +68,8 @@ class GampRie(Student, BaseEstimator):
     centre_ : ndarray of shape (d,)
         The mean of X, or 0 if the inputs are the model's.
     denoiser_ : str
-        "rie" or "shifted" for the model's own prior, "learnt", or "ridge". In a blend, it is the largest part.
+        "rie" or "shifted" for the model's own prior, "learnt", "ridge", or "none" for a constant.
+        In a blend, it is the largest part.
     variance_ : float
         The fit's own estimate of its error on λ, given the model's noise. It is the theory's posterior
         variance if the labels bear that out, and is otherwise measured. It is NaN if the model's noise
@@ -94,7 +95,7 @@ class GampRie(Student, BaseEstimator):
         seed: Seed = None,
     ) -> None:
         # Stored as they were given, which scikit-learn's `clone` insists on.
-        self.model = model
+        self.model: Model | None = model  # type: ignore[assignment]
         self.linear = linear
         self.tol = tol
         self.max_iter = max_iter
@@ -113,8 +114,8 @@ class GampRie(Student, BaseEstimator):
             )
         if linear == "monte_carlo" and not self._assumed.channel.additive:
             raise ValueError(
-                f"linear='monte_carlo' subtracts the linear term from y, which the {self._assumed.channel.name} "
-                "channel does not allow, as it is not additive; use linear='joint'"
+                "linear='monte_carlo' subtracts the linear term from y, which the channel "
+                f"{self._assumed.channel.name} does not allow, as it is not additive; use linear='joint'"
             )
         return fitting.Options(
             linear,

@@ -1,4 +1,4 @@
-"""The change of variables from the inputs x to whitened ones z, in which GAMP-RIE's features are uncorrelated."""
+"""From the inputs x to whitened ones z, in which GAMP-RIE's features are uncorrelated."""
 
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ class Frame(NamedTuple):
 
     @staticmethod
     def of_sample(X: Array) -> "Frame | None":
-        """By the sample's own mean and covariance, with the columns standardised. None if all are constant."""
+        """By the sample's mean and covariance, with the columns standardised. None if all are constant."""
         low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
         reach = high / 2 - low / 2  # dividing by it first keeps the squares from overflowing
         varies = reach > 2 * np.finfo(X.dtype).eps * np.abs(high)
@@ -53,7 +53,7 @@ class Frame(NamedTuple):
         return Frame(centre, reach * deviation, axes / np.sqrt(c), c / c.mean(), c[-1] / c[0])
 
     def weighing(self, sizes: Array) -> tuple["Frame", Array]:
-        """From `of_sample`'s frame, the one for a network that sees u times `sizes`; and the turn to its axes."""
+        """From `of_sample`'s frame, that of a network which sees u × `sizes`; and the turn to its axes."""
         to_u = self.T / np.sum(self.T**2, axis=0)  # the pseudo-inverse, as T's columns are orthogonal
         seen = (sizes / sizes.max())[:, None] * to_u
         c, turn = np.linalg.eigh(seen.T @ seen)
@@ -75,7 +75,7 @@ class Frame(NamedTuple):
 
 
 class Standardised(NamedTuple):
-    """A quadratic function of u = (x - centre)/size, as a predictor on x. In x itself it could lose its digits."""
+    """A quadratic function of u = (x - centre)/size, as a predictor on x. In x it could lose its digits."""
 
     centre: Array
     size: Array

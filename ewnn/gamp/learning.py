@@ -41,7 +41,8 @@ def learn(model: Model, data: Data, options: fitting.Options) -> Outcome:
     _checks.number("gamma", model.gamma, low=0.01, high=100)
     _checks.require_memory(24 * 8 * data.d**2, f"GAMP-RIE with d = {data.d:,}", remedy="use fewer columns")
     problem = Problem(model, data, options)
-    if data.distinct.size < 2 or not (problem.has_models_inputs or problem.sample_frame):
+    inputs_vary = data.distinct.size > 1 and (problem.has_models_inputs or problem.sample_frame)
+    if not inputs_vary or (model.channel.additive and np.ptp(data.y) == 0):
         return _by_the_mean(model, data)
     return _by_the_model(problem) or _by_leaving_one_out(problem) or _by_cross_validation(problem)
 
@@ -96,18 +97,20 @@ def _by_leaving_one_out(problem: Problem) -> Outcome | None:
 def _by_cross_validation(problem: Problem) -> Outcome:
     model, split = problem.model, contest.Split(problem.data)
     entrants, y = contest.entrants(problem, split), problem.y[split.rows]
-    omegas = np.array([entrant.omega for entrant in entrants])
-    shares = contest.shares(model, y, omegas)
-    finals = {i: entrants[i].finish() for i in np.flatnonzero(shares)}
-    if contest.takes_squares(model) and (failed := [i for i, final in finals.items() if final.failure]):
-        sound = np.setdiff1d(np.arange(len(entrants)), failed)  # ridge regression never fails
-        shares = np.bincount(sound, contest.shares(model, y, omegas[sound]), len(entrants))
-        finals = {i: finals.get(i) or entrants[i].finish() for i in np.flatnonzero(shares)}
+    while True:
+        shares = contest.shares(model, y, entrants)
+        finals = {i: entrants[i].finish() for i in np.flatnonzero(shares)}
+        failed = [i for i, final in finals.items() if final.failure]
+        if not (failed and contest.takes_squares(model)):
+            break
+        entrants = [
+            each for i, each in enumerate(entrants) if i not in failed
+        ]  # ridge regression never fails
 
     chief = max(finals, key=lambda i: shares[i])
     blend = Quadratic.blend([final.predictor for final in finals.values()], shares[list(finals)])
     leverage = np.fmin.reduce([entrant.leverage for entrant in entrants])
-    variance = best_variance(model, y, shares @ omegas)
+    variance = best_variance(model, y, shares @ [entrant.omega for entrant in entrants])
     return _in_units(
         problem, entrants[chief].name, finals[chief]._replace(predictor=blend), variance, leverage
     )
@@ -117,9 +120,7 @@ def _in_units(problem: Problem, name: str, final: contest.Final, variance: float
     """From a fit to `problem.y`, and its measured variance, to the labels' own units."""
     model, guess = problem.model, problem.unit
     predictor, variance, unit = final.predictor.times(guess), variance * guess**2, guess
-    if contest.takes_squares(
-        model
-    ):  # the residuals now tell the units better. The prediction of y stays as it is
+    if contest.takes_squares(model):  # the residuals tell the units better. The prediction of y stays
         noise_mean, noise = added_noise(model.channel)
         scatter = variance + noise * guess**2
         unit = problem.unit_given(scatter, leverage)
@@ -130,7 +131,7 @@ def _in_units(problem: Problem, name: str, final: contest.Final, variance: float
 
 
 def _by_the_mean(model: Model, data: Data) -> Outcome:
-    """For inputs that are all the same."""
+    """For inputs, or labels, that are all the same."""
     kept = fitting.mean_alone(model, model.activation, data.d, data.y)
     variance = (
         float(data.y.var(ddof=min(data.n - 1, 1)) * (1 + 1 / data.n)) if model is FREE else kept.variance

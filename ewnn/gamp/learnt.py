@@ -1,7 +1,7 @@
 """Denoisers that learn their prior from the very look that they denoise. Its noise is known, which suffices.
 
-By Stein's lemma, E ⟨F(R), Z⟩ is the divergence of F. So the error of any estimate F(R) can be estimated without
-the truth. That is the same as the leave-one-out error of the predictions, but for a constant.
+By Stein's lemma, E ⟨F(R), Z⟩ is the divergence of F. So the error of any estimate F(R) can be estimated
+without the truth. That is the leave-one-out error of the predictions, but for a constant.
 """
 
 from typing import NamedTuple
@@ -96,7 +96,7 @@ class Learnt:
 
 
 def _eigenvalue_maps(x: Array, t: float) -> Array:
-    """Rows whose sums are the lines that bend at the spectrum's quartiles, and where the noise's own would end.
+    """A basis of the lines that bend at the spectrum's quartiles, and where the noise's own would end.
 
     Each bend is rounded. Sharp ones, or more of them, would follow the spacing of single eigenvalues.
     """
@@ -116,9 +116,9 @@ def _solve(gram: Array, target: Array) -> Array:
 
 
 def likeliest_frame(X: Array, y: Array, frame: Frame, law: Covariance) -> Frame:
-    """In which units would a network see these columns? Ask a first look at S_1 and S, which is GAMP's first step.
+    """In which units would a network see these columns? The likelihood of a first look at S_1 and S says.
 
-    The candidates are the columns standardised, as they are, whitened, and with the variances that `law` gives.
+    The candidates are the columns standardised, as they are, whitened, and with the variances of `law`.
     """
     Z = Whitened(X, frame)
     n, d, residuals = Z.n, Z.d, y - y.mean()

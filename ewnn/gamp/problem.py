@@ -14,7 +14,7 @@ from ewnn.model import Data, Model
 from ewnn.model.labels import added_noise, label_shift, spread
 from ewnn.model.student import has_models_inputs, input_law
 
-# What is assumed without a model: that y is a function of x. All that a quadratic misses of it counts as error.
+# Without a model, y is taken for a function of x. All that a quadratic misses of it counts as error.
 FREE = Model(UNIT, 1, delta=0, readout="rademacher")
 _ROWS_PER_COLUMN = 10  # with fewer, the sample's covariance is too far from the law's
 
@@ -49,7 +49,7 @@ class Problem:
 
     @property
     def whitening_penalty(self) -> float:
-        """New inputs spread about d/n more widely than those that set the frame. A quadratic error feels it twice."""
+        """New inputs spread d/n more widely than those that set the frame, which a quadratic feels twice."""
         return 0.0 if self.has_models_inputs else 2 * self.Z.d / self.Z.n
 
     @cached_property
@@ -71,7 +71,7 @@ class Problem:
         return fitting.fit(self.model, denoiser, self.Z, self.y, self.options.joint, self.judge(self.unit))
 
     def judge(self, unit: float) -> fitting.Judge | None:
-        """The true error of a fit to the labels over `unit`, if there is a teacher and the inputs' law is known."""
+        """The true error of a fit to the labels over `unit`, if the teacher and the inputs' law are known."""
         model, data, Z = self.model, self.data, self.Z
         if data.teacher is None or (law := input_law(model, data)) is None:
             return None
@@ -81,8 +81,8 @@ class Problem:
     def unit_given(self, scatter: float, leverage: float) -> float:
         """The model's 1 in the labels' units, from the mean square of their leave-one-out residuals.
 
-        A share `leverage` of that is the fit's own error, and the rest is the noise and the higher orders. Other
-        units change that rest by the same factor as the variance of y. Another noise changes it by far more.
+        A share `leverage` of that is the fit's own error, and the rest is the noise and the higher orders.
+        Other units change that rest by the same factor as the variance of y, and another noise by far more.
         """
         ratio, chance = self.spread
         noise, higher = added_noise(self.model.channel)[1], self.learnt_denoiser.higher_orders

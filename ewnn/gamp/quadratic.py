@@ -9,7 +9,6 @@ from ewnn.model import Activation, Network
 from ewnn.model.inputs import WHITE, Covariance
 from ewnn.model.outputs import amplitudes, covariance
 
-
 UNIT = Activation.from_hermite([0, 1, 1])  # μ1 = μ2 = 1, for a predictor that no model scales
 
 
@@ -70,8 +69,8 @@ class Quadratic(NamedTuple):
     def blend(members: "list[Quadratic]", weights: np.ndarray) -> "Quadratic":
         """Their weighted sum."""
         terms = zip(*((member.b, *member.coefficients()) for member in members), strict=True)
-        b, l, Q = (sum(weight * each for weight, each in zip(weights, term, strict=True)) for term in terms)
-        return Quadratic.of_coefficients(b, l, Q)
+        b, l, Q = (np.tensordot(weights, term, axes=1) for term in terms)
+        return Quadratic.of_coefficients(float(b), l, Q)
 
     def coefficients(self) -> tuple[np.ndarray, np.ndarray]:
         """The vector l and the matrix Q that write it as b + l·x + xᵀ Q x - Tr Q."""

@@ -64,7 +64,7 @@ def noisy_matrix(S: Array, mu2: float, q2_hat: float, sum_kappa_M: Array) -> Arr
 def denoised_vector(
     S1: Array, mu1: float, q1_hat: float, sum_kappa_x: Array, c: Array | float = 1.0
 ) -> tuple[Array, float]:
-    """The new Ŝ_1 and its error m_1. Its entries are normal with variances c, so denoising only shrinks them."""
+    """The new Ŝ_1 and its error m_1. Its entries are normal with variances c, so they only shrink."""
     d = len(S1)
     m1 = c / (1 + q1_hat * c)
     return m1 * (q1_hat * S1 + mu1 * sum_kappa_x / np.sqrt(d)), float(np.mean(m1))

@@ -80,13 +80,17 @@ class Whitened:
         return sum_u @ T, (T.T @ sum_uu @ T - total * np.eye(self.d)) / np.sqrt(self.d)
 
     def pass_for_normal(self) -> bool:
-        """Whether |z|² scatters as it does for normal inputs, and has no trend along any direction.
-
-        Then all samples have about the same leverage, which the Onsager term takes for granted.
-        """
+        """Whether they are like normal inputs in the two ways that the Onsager term takes for granted."""
         n, d = self.n, self.d
-        excess = self.outputs(Quadratic(UNIT, 0.0, np.zeros(d), 2 * np.sqrt(d) * np.eye(d)))  # |z|² - d
-        scatter = np.mean(excess**2) / (2 * d)  # whitening by the sample lowers it from 1, by (d + 3)/n
-        trend = self.sums(excess, second=False)[0] / np.sqrt(2 * (d + 2) * n)  # about standard normal
-        has_spread = abs(scatter - 1 + (d + 3) / n) < 5 * np.sqrt((2 + 12 / d) / n)
-        return bool(has_spread and trend @ trend < d + 5 * np.sqrt(2 * d) + 10)
+        # All samples have about the same leverage, which goes as |z|⁴.
+        excess = self.outputs(Quadratic.of_coefficients(0.0, np.zeros(d), np.eye(d)))  # |z|² - d
+        usual_variance = 2 * d * (1 + 5 * np.sqrt((2 + 12 / d) / n))
+        if np.mean(excess**2) > usual_variance + 0.03 * d * d or excess.max() > d + 6 * np.sqrt(2 * d) + 20:
+            return False
+
+        # The features are uncorrelated. Then pooling a random quadratic's outputs gives it back, with noise.
+        S = np.random.default_rng(0).standard_normal((d, d))
+        S = (S + S.T) / np.linalg.norm(S + S.T) * np.sqrt(d)
+        sum_z, sum_M = self.sums(self.outputs(Quadratic(UNIT, 0.0, np.zeros(d), S)))
+        strayed = 2 * np.sum((sum_z / n) ** 2) + np.sum((np.sqrt(d) * sum_M / n - S / np.sqrt(d)) ** 2)
+        return bool(strayed < 1.2 * (d + 6) ** 2 / (2 * n) + 0.1)

@@ -42,7 +42,7 @@ def constant_is_free(model: Model, data: Data) -> bool:
 
 
 class Spread(NamedTuple):
-    """The labels' variance over the one that the model gives them, and how far ln of that scatters by chance."""
+    """The labels' variance over the one that the model gives, and how far ln of that scatters by chance."""
 
     ratio: float
     scatter: float

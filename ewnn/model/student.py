@@ -147,7 +147,7 @@ class Student:
         if law := input_law(self._assumed, self.data):
             return law
         raise ValueError(
-            f"the exact error is a mean over normal inputs with the model's covariance "
-            f"({self._assumed.covariance}), but the training inputs have another scale, mean, correlation or law. "
+            f"the exact error is a mean over normal inputs with the covariance {self._assumed.covariance}, "
+            "but the training inputs have another scale, mean, correlation or law. "
             "Pass inputs like them that were held out, as mmse(X=X_test)"
         )

@@ -157,7 +157,7 @@ def _factor_to_mix(covered: float) -> float:
 
 def _of_witnesses(run: Run) -> Verdict | None:
     """With no teacher, V is known only from independent chains, or from one that forgets its weights."""
-    if (run.from_prior and len(run.samples) > 1) or memory(run.samples) < 0.5:
+    if (run.from_prior and len(run.samples) > 1) or memory(run.model, run.samples) < 0.5:
         return None
     reason = "a chain keeps most of its weights, as it would both at the teacher and in a glass"
     return Verdict("unconfirmed", (reason, "chains=2 with init='random' would tell which"))

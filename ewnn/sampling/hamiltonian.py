@@ -49,7 +49,7 @@ class Mass:
 
 
 class CorrelatedMass(Mass):
-    """Along an eigenvector of the inputs' covariance, the data's part of the curvature is c times as large."""
+    """Along an eigenvector of the covariance, the data's part of the curvature is c times as large."""
 
     def __init__(self, matrix: np.ndarray, law: Covariance, d: int) -> None:
         super().__init__(matrix)

@@ -42,9 +42,9 @@ def mixing(model: Model, data: Data, samples: list[list[Network]], teacher: Netw
     return Mixing(V, (near + slight) / (V + slight), (far + slight) / (V + slight), lag, slight > V)
 
 
-def memory(samples: list[list[Network]]) -> float:
+def memory(model: Model, samples: list[list[Network]]) -> float:
     """The correlation of a chain's last weights with its first: 1 if it stayed, and 0 if it forgot them."""
-    return float(np.mean([np.mean(chain[0].W * chain[-1].W) for chain in samples]))
+    return float(np.mean([np.mean(model.covariance.times(chain[0].W) * chain[-1].W) for chain in samples]))
 
 
 def readouts_move(samples: list[list[Network]]) -> bool:

@@ -25,7 +25,7 @@ class Problem:
         """Numbers and not hashes, since another processor rounds the same data differently."""
         model, data = self.model, self.data
         direction = np.cos(np.arange(data.d))  # every entry of a row counts, each with its own weight
-        parts = {
+        parts: dict[str, list[ArrayLike]] = {
             "activation": model.activation.fingerprint(),
             "prior": model.prior.fingerprint(),
             "readout": model.readout.fingerprint(),

@@ -43,8 +43,8 @@ def whitened_prior(model: Model, *, is_papers: bool) -> Prior:
     """The prior for a curve on which the student specialises, if there is a theory of that."""
     if model.prior != Prior.named("gaussian"):
         raise ValueError(
-            f"with a covariance, the specialised phase of the prior {model.prior} is not known, and so neither "
-            "is the equilibrium: only Gaussian weights stay independent in its eigenbasis. "
+            f"with a covariance, the specialised phase of the prior {model.prior} is not known, and so "
+            "neither is the equilibrium: only Gaussian weights stay independent in its eigenbasis. "
             "phase='universal' holds for any prior"
         )
     if is_papers:

@@ -33,7 +33,7 @@ def _measure(gamma: float, readout: Readout) -> Measure:
 def _table(gamma: float, readout: Readout, covariance: Covariance) -> Interpolant:
     """(1 + snr) mmse_S against ln(1 + snr). Its integral is 4ι."""
     if not covariance.is_white:
-        return Shifted(gamma, readout, covariance).table(_FIRST_CUTS)
+        return Shifted(gamma, readout, covariance).table()
     N = _measure(gamma, readout)
     # The function is rough where a bulk splits in two.
     splits = np.log1p(spectrum.splittings(N))

@@ -5,12 +5,11 @@ linear in S̃, like the likelihood. So the posterior is a rotationally invariant
 R′ = R - t √γ C⁻¹, and the best estimate has the eigenvectors of R′.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ewnn._numerics.chebyshev import Interpolant
 from ewnn._numerics.shifted_spectrum import Quantiles, ShiftedSpectrum
+from ewnn._numerics.spectrum import MAX_SNR
 from ewnn.model.inputs import NULL, Covariance
 from ewnn.model.laws import Readout
 
@@ -18,7 +17,7 @@ Array = np.ndarray
 
 
 def is_wishart(readout: Readout) -> bool:
-    """Whether the read-outs are all equal, apart from units with v = 0, which only make the network narrower."""
+    """Whether the read-outs are all equal, but for units with v = 0, which only narrow the network."""
     return np.count_nonzero(readout.values) == 1
 
 
@@ -38,8 +37,8 @@ class Estimator:
     def __call__(self, R: Array, t: float) -> tuple[Array, Array, Array]:
         """The eigenvalues of R′, its eigenvectors, and the estimate's eigenvalues."""
         x, vectors = np.linalg.eigh(R - np.diag(t * self.mean / self.c))
-        # At finite d, eigenvalues stray into the gaps and beyond the edges, where the limit's map is infinitely
-        # steep. So it is taken at the d quantiles, and is straight between them and beyond.
+        # At finite d, eigenvalues stray into the gaps and beyond the edges, where the limit's map is
+        # infinitely steep. So it is taken at the d quantiles, and is straight between them and beyond.
         sign = np.sign(self.mean)  # negative read-outs mirror everything
         at = self._quantiles(t)
         shrunk = np.interp(sign * x, at.z, self._spectrum.estimate(at))
@@ -61,7 +60,7 @@ class Shifted:
             )
         self.mean, self.covariance = np.sqrt(gamma) * readout.mean, covariance
 
-    def table(self, cuts: Sequence[float]) -> Interpolant:
+    def table(self) -> Interpolant:
         """(1 + snr) mmse_S against ln(1 + snr)."""
         spectrum = ShiftedSpectrum(self.mean**2, *self.covariance.atoms)
         ranks, weights = spectrum.quadrature()
@@ -73,11 +72,19 @@ class Shifted:
             errors[x > 0] = [spectrum.error(each, quantiles(each), weights) for each in t]
             return np.exp(x) * errors
 
-        early = [
-            cut for cut in (0.01, 0.08) if cut * self.covariance.mean_square**2 > 0.2
-        ]  # a large c shows early
-        tolerance = 1e-6 * min(2 * self.mean**2, 1) ** 0.5
-        return Interpolant(scaled_error, np.union1d(cuts, early), tolerance, "mmse_S", closed=True)
+        # The error first falls at snr = 1/(E c²)², and the cuts then spread out evenly in its logarithm.
+        first = 1 / self.covariance.mean_square**2
+        cuts = [
+            0,
+            *np.geomspace(first / 2, 0.5, 2 + int(-np.log10(first))),
+            1.5,
+            3.5,
+            8,
+            20,
+            np.log1p(MAX_SNR),
+        ]
+        tolerance = 3e-6 * min(2 * self.mean**2, 1) ** 0.5
+        return Interpolant(scaled_error, np.unique(cuts), tolerance, "mmse_S", closed=True)
 
     def density(self, x: Array, t: float) -> Array:
         """Of R′. Directions of no variance have no part in it."""

@@ -3,10 +3,11 @@
 from ewnn.widgets._learning import branches, explorer
 from ewnn.widgets._live import live_explorer, live_simulation
 from ewnn.widgets._race import race
-from ewnn.widgets._theory import hermite, phase_diagram, potential, spectrum
+from ewnn.widgets._theory import covariance, hermite, phase_diagram, potential, spectrum
 
 __all__ = [
     "branches",
+    "covariance",
     "explorer",
     "hermite",
     "live_explorer",

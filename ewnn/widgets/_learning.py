@@ -61,6 +61,8 @@ def branches(model: ewnn.Model, *, alpha_max: float = 4.0, theory: str = "auto")
     """
     if model.channel.name != "gaussian":
         raise ValueError(f"the channel must be gaussian, not {model.channel.name}; live_explorer takes any")
+    if not model.covariance.is_white:
+        raise ValueError(f"the covariance must be white, not {model.covariance}; live_explorer takes any")
     if theory_for(model, theory) == "unified" and model.readout.discrete and not model.readout.has_one_size:
         raise ValueError(
             "in the unified theory the read-outs must be of one size or continuous, "

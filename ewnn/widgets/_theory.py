@@ -86,6 +86,42 @@ def spectrum(readout: LawLike = "ones") -> Figure:
     return Figure.of_frames(controls, frame)
 
 
+def covariance(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
+    """Show the error of denoising and the model's learning curve, for 100 variances that fall as i^(-slope).
+
+    The curve is the equilibrium for Gaussian weights, and the universal phase for any others.
+    """
+    snr = np.geomspace(0.01, 100, 81)
+    alpha = np.linspace(0, number("alpha_max", alpha_max, low=1e-3), 161)[1:]
+    phase = "equilibrium" if model.prior == ewnn.Prior.named("gaussian") else "universal"
+
+    @cache
+    def errors(slope: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        c = np.arange(1.0, 101) ** -slope
+        c /= c.mean()
+        variances = np.outer(c, c).reshape(-1, 1)
+        linear = np.mean(variances / (1 + snr * variances), axis=0)
+        best = ewnn.MatrixDenoising(model.gamma, covariance=c).mmse(snr)
+        return linear, best, np.asarray(ewnn.solve(model.replace(covariance=c), alpha, phase=phase).mmse)
+
+    def frame(slope: float) -> list[Panel]:
+        (linear, best, V), (_, white_best, white_V) = errors(slope), errors(0.0)
+        of_S = [
+            Line("white inputs", snr, white_best, GREY, "dotted"),
+            Line("best linear estimate", snr, linear, RED, "dashed"),
+            Line("shifted estimator", snr, best, BLUE),
+        ]
+        of_lambda = [Line("white inputs", alpha, white_V, GREY, "dotted"), Line(phase, alpha, V, BLUE)]
+        return [
+            Panel("signal/noise", "error on the matrix", (0.01, 100), (0, 1), of_S, xlog=True),
+            Panel(LABELS["alpha"], LABELS["V"], (0, alpha[-1]), (0, span(white_V)[1]), of_lambda),
+        ]
+
+    return Figure.of_frames(
+        {"slope": select("slope", [0.0, 0.2, 0.4, 0.6, 0.8, 1.0], 0.6, slider=True)}, frame
+    )
+
+
 def potential(model: ewnn.Model, *, alpha_max: float = 4.0, theory: str = "auto") -> Figure:
     """Show the information (100) against q_W as α moves, with its extrema and the universal level.
 

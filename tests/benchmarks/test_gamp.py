@@ -12,7 +12,9 @@ import numpy as np
 import pytest
 
 import ewnn
+from ewnn.gamp.denoisers import Invariant
 from ewnn.gamp.iteration import iterates
+from ewnn.gamp.whitened import Whitened
 from ewnn.theory import denoising
 
 RELU = ewnn.Model("relu", 0.5, delta=0.1)
@@ -55,7 +57,7 @@ def test_a_fit_at_the_papers_size(benchmark, report, data):
 
 
 def test_an_iteration_against_its_matrix_products(benchmark, report, data):
-    X, sequence = data.X, iterates(RELU, data.X, data.y, damping=0.3)
+    X, sequence = data.X, iterates(RELU, Invariant(RELU), Whitened(data.X), data.y, damping=0.3)
     S, scaled, out = np.ones((150, 150), np.float32), 2 * X, np.empty_like(X)
     next(sequence)
 

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -58,3 +59,46 @@ def test_each_format_has_the_default_theory_and_names_it():
     assert (result["theory"], result["solutions"][0]["mmse"]) == ("unified", pytest.approx(row.mmse))
     paper = json.loads(output(*arguments, "--format", "json", "--theory", "paper"))
     assert (paper["theory"], paper["solutions"][0]["mmse"]) == ("paper", pytest.approx(0.0022, abs=5e-5))
+
+
+C = [[1, 0.5, 0.1], [0.5, 1.2, 0.2], [0.1, 0.2, 0.8]]
+UNIVERSAL = ["--alpha", "1", "--phase", "universal"]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda path: np.savetxt(path, C),
+        lambda path: np.savetxt(path, np.linalg.eigvalsh(C), header="eigenvalue", comments=""),
+        lambda path: pd.DataFrame(C).to_csv(path),
+        lambda path: pd.DataFrame(C, list("abc"), list("abc")).to_csv(path, sep=";", encoding="utf-8-sig"),
+        lambda path: pd.DataFrame(C, columns=list("abc")).to_csv(path, sep="\t", index=False),
+        lambda path: pd.Series(np.linalg.eigvalsh(C)).to_csv(path),
+    ],
+)
+def test_a_covariance_from_a_file(tmp_path, write):
+    write(tmp_path / "C.csv")
+    found = json.loads(output(*UNIVERSAL, "--format", "json", "--covariance", str(tmp_path / "C.csv")))
+    expected = ewnn.solve(MODEL.replace(covariance=C), 1, phase="universal").mmse
+    assert found["solutions"][0]["mmse"] == pytest.approx(expected, rel=1e-9)
+    assert found["model"]["covariance"] == pytest.approx(np.linalg.eigvalsh(C)) and found["alpha_sp"] is None
+
+
+def test_variances_in_a_row(tmp_path):
+    text = output(*UNIVERSAL, "--covariance", "0.2,1.8", "--plot", str(tmp_path / "curve.png"))
+    assert "0.03148354" in text and "transition is not known" in text
+    assert "alpha_sp = " in output("--alpha", "1", "--covariance", "0.2, 1.8", "--prior", "gaussian")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (",0.5,0.1\n0.5,1.2,0.2\n0.1,0.2,0.8", "first cell"),
+        ("1,0\n0", "differ in length"),
+        ("", "no numbers"),
+    ],
+)
+def test_a_damaged_covariance_is_refused(tmp_path, content, cause):
+    (tmp_path / "C.csv").write_text(content)
+    with pytest.raises(ValueError, match=cause):
+        output(*UNIVERSAL, "--covariance", str(tmp_path / "C.csv"))

@@ -198,17 +198,9 @@ def test_data_that_defy_the_model_do_no_worse_than_the_mean(data, spoil, linear)
     assert fit.score(X, y) > -0.15
 
 
-@pytest.mark.parametrize("change", [lambda X: 2 * X, lambda X: X + 0.5, lambda X: X + X[:, ::-1] / 2])
-def test_inputs_that_are_not_standardised_get_a_warning(data, change):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        GampRie(RELU, max_iter=1).fit(change(data.X), data.y)
-    assert "not standardised" in str(caught[0].message)
-
-
 @pytest.mark.filterwarnings("error", "ignore::ewnn.ConvergenceWarning")
 @pytest.mark.parametrize(("n", "d"), [(1, 1), (1, 30), (5, 2), (10, 50), (500, 1), (3000, 10)])
-def test_standard_inputs_of_any_size_get_no_such_warning(n, d):
+def test_standard_inputs_of_any_size_are_fitted(n, d):
     for seed in range(10):
         rng = np.random.default_rng(seed)
         X = rng.standard_normal((n, d))

@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.datasets import load_diabetes
-from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -23,7 +21,7 @@ MANUAL = Path(__file__).parents[2] / "book/reference/interfaces.md"
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("model", [RELU, SIGN], ids=["regressor", "classifier"])
+@pytest.mark.parametrize("model", [None, RELU, SIGN], ids=["no model", "regressor", "classifier"])
 def test_only_the_checks_that_the_manual_lists_fail(model):
     results = check_estimator(GampRie(model, max_iter=10), on_fail=None)
     failed = {result["check_name"] for result in results if result["status"] == "failed"}
@@ -41,7 +39,6 @@ def test_a_clone_has_the_arguments_and_no_fit():
     assert is_regressor(copy) and is_classifier(GampRie(SIGN))
 
 
-@pytest.mark.filterwarnings("ignore:y is not on the model's scale")
 def test_a_search_over_a_pipeline_finds_the_noise():
     data = ewnn.generate(RELU, 20, 2, seed=0)
     pipeline = make_pipeline(StandardScaler(), GampRie(RELU))
@@ -68,16 +65,6 @@ def test_a_classifier_cross_validates(scoring):
     assert scores.mean() > 0.5 + 4 * 0.5 / np.sqrt(data.n)
 
 
-@pytest.mark.filterwarnings("ignore:X is not standardised")
-def test_labels_on_another_scale_get_a_warning():
-    X, y = load_diabetes(return_X_y=True)
-    with pytest.warns(UserWarning, match="y is not on the model's scale"):
-        GampRie(RELU).fit(PCA(whiten=True).fit_transform(X), y)
-    data = ewnn.generate(RELU, 20, 1, seed=0)
-    with pytest.warns(UserWarning, match="y is not on the model's scale"):
-        GampRie(RELU.replace(delta=10)).fit(data.X, 10 * data.y)
-
-
 def test_a_pipeline_is_scored_with_metadata_routing_on():
     data = ewnn.generate(RELU, 12, 3, seed=0)
     pipeline = make_pipeline(StandardScaler(), GampRie(RELU))
@@ -87,7 +74,6 @@ def test_a_pipeline_is_scored_with_metadata_routing_on():
     assert plain.min() > 0.5
 
 
-@pytest.mark.filterwarnings("ignore:X is not standardised", "ignore:y is not on")
 @pytest.mark.parametrize(
     ("scales", "unit", "repeats"),
     [(0.5, 1, 1), (np.geomspace(1.8, 0.3, 30), 1, 1), (1, 10, 1), (1, 1, 4)],
@@ -100,8 +86,7 @@ def test_the_variance_is_honest_on_data_that_defy_the_model(scales, unit, repeat
     y, y_test = (unit * model.channel.sample(rng, data.teacher(each)) for each in (X, X_test))
     fit = GampRie(model, tol=0.01).fit(X, y)
     squares = (y_test - fit.predict(X_test)) ** 2
-    assert abs(fit.variance_ + 0.01 - squares.mean()) < 4 * squares.std() / np.sqrt(data.n)
-    assert fit.predict_variance(X_test[:1]) == pytest.approx(fit.variance_ + 0.01)
+    assert abs(fit.predict_variance(X_test[:1]) - squares.mean()) < 4 * squares.std() / np.sqrt(data.n)
 
 
 def test_too_large_a_delta_leaves_no_error_to_report():
