@@ -12,6 +12,7 @@ parts:
     numbered: 1
     chapters:
       - file: theory/replica
+      - file: theory/network
       - file: theory/denoising
       - file: theory/universal
       - file: theory/specialisation
@@ -40,6 +41,7 @@ parts:
       - file: reference/notation
       - file: reference/equations
       - file: reference/notes
+      - file: reference/diagnostics
       - file: reference/bibliography
   - caption: Manual
     chapters:

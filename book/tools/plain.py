@@ -3,11 +3,15 @@
 import posixpath
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from bs4 import BeautifulSoup, Tag
+from pybtex.database import parse_file
+from pybtex.richtext import Text
 
+from book.tools import ROOT
 from book.tools.chapters import pages
 
 _BOX = re.compile(
@@ -16,11 +20,16 @@ _BOX = re.compile(
 _EQUATION = re.compile(r"\$\$ *\(([\w-]+)\)")
 _ROLE = re.compile(r"\{([a-z:]+)\}`([^`]+)`")
 _LINK = re.compile(r"\[([^]]+)\]\(((?:sec|ch|ref)-[\w-]+)\)")
-_CITED = {
-    "barbier2025optimal": "[Barbier et al. (2025a)](https://arxiv.org/abs/2501.18530)",
-    "barbier2025statistical": "[Barbier et al. (2025b)](https://arxiv.org/abs/2505.24849)",
-    "maillard2024bayes": "[Maillard et al. (2024)](https://arxiv.org/abs/2408.03733)",
-}
+
+
+@cache
+def _citation(key: str) -> str:
+    """A source by author and year, with a link if it is a preprint."""
+    entry = parse_file(ROOT / "book/references.bib").entries[key]
+    names = [Text.from_latex(" ".join(each.last_names)).render_as("text") for each in entry.persons["author"]]
+    authors = f"{names[0]} et al." if len(names) > 2 or "others" in names else " and ".join(names)
+    text = f"{authors} ({entry.fields['year']})"
+    return f"[{text}](https://arxiv.org/abs/{entry.fields['eprint']})" if "eprint" in entry.fields else text
 
 
 class Target(NamedTuple):
@@ -96,7 +105,7 @@ def plain_markdown(text: str, links: Links) -> str:
     def role(match: re.Match[str]) -> str:
         kind, target = match.groups()
         if kind.startswith("cite"):
-            return "; ".join(_CITED[key.strip()] for key in target.split(","))
+            return "; ".join(_citation(key.strip()) for key in target.split(","))
         if kind.startswith("py:"):
             return f"`{target}`"
         text, _, label = target.rstrip(">").rpartition(" <")

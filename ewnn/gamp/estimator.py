@@ -129,7 +129,7 @@ class GampRie(Student, BaseEstimator):
         """Change arguments of the constructor, or the model's as in ``model__gamma``. Forget any fit."""
         of_model = {key.removeprefix("model__"): changes.pop(key) for key in _OF_MODEL if key in changes}
         if of_model:  # a Model cannot be changed, so it is replaced
-            model = changes.get("model", self.model)
+            model: Any = changes.get("model", self.model)
             check_model(model)
             changes["model"] = model.replace(**of_model)
         params = self.get_params()

@@ -1,11 +1,9 @@
 """The chapters' runs: their results, and that their checks can fail."""
 
 import ast
-import json
 import re
 import shutil
 from decimal import Decimal
-from pathlib import Path
 
 import nbformat
 import pytest
@@ -13,18 +11,12 @@ import pytest
 from book.tools import ROOT
 from book.tools.chapters import pages
 from book.tools.stage import records
+from tests.book.expected import EXPECTED
 
 CHAPTERS = [page for page in pages() if page.is_chapter]
-RESULTS = json.loads(Path(__file__).with_name("results.json").read_text(encoding="utf-8"))
-
-# The labelled equations that define something or state an assumption. Every other one is derived.
-NOT_DERIVED = """
-    regime-teacher teacher-limit teacher-posterior teacher-error teacher-entropy teacher-free-entropy
-    activations-tensors activations-weights replica-outputs replica-entropic replica-split replica-rs
-    replica-nishimori replica-evidence replica-mean-entropic denoising-channel denoising-definitions
-    universal-start universal-ansatz universal-symmetric specialisation-ansatz specialisation-symmetric
-    transition-outputs classification-channel gaussian-energy search-rotation
-""".split()  # noqa: SIM905
+NUMBERED = [chapter for chapter in CHAPTERS if "/" in chapter.path and "reference/" not in chapter.path]
+COLUMN = 84  # characters of code that fit the page at 1280 px
+RESULTS = {name: each["results"] for name, each in EXPECTED.items() if "results" in each}
 
 every_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
 
@@ -83,18 +75,30 @@ def test_every_derived_equation_has_a_cell_that_shows_its_verdict(notebooks, cha
     checked = set()
     for cell in code_cells(read(chapter.executed(notebooks))):
         if claimed := {tag.removeprefix("eq-") for tag in tags(cell) if tag.startswith("eq-")}:
-            assert not tags(cell) & {"hide-cell", "hide-input", "remove-cell"}
+            assert not tags(cell) & {"hide-cell", "remove-cell"}
             assert count_checks(cell.source) and re.search("agree|should", printed(cell)), claimed
             checked |= claimed
-    assert checked == set(labels) - set(NOT_DERIVED)
+    assert checked == set(labels) - set(EXPECTED.get(chapter.name, {}).get("defined", []))
 
 
 @every_chapter
-def test_no_visible_check_is_silent(notebooks, chapter):
+def test_every_verdict_is_in_sight(notebooks, chapter):
     for cell in code_cells(read(chapter.executed(notebooks))):
-        if not tags(cell) & {"hide-cell", "hide-input", "remove-cell", "remove-input"}:
-            shown = printed(cell) or any(output.output_type == "execute_result" for output in cell.outputs)
-            assert shown or not (count_checks(cell.source) or "assert " in cell.source), cell.source
+        if count_checks(cell.source) and "def " not in cell.source:
+            assert printed(cell) and not tags(cell) & {"hide-cell", "hide-output", "remove-cell"}, cell.source
+
+
+@pytest.mark.parametrize("chapter", NUMBERED, ids=lambda chapter: chapter.name)
+def test_a_chapter_ends_with_further_reading(chapter):
+    reading = chapter.source.read_text(encoding="utf-8").rpartition("\n## ")[2]
+    assert reading.startswith("Further reading") and "{cite" in reading
+
+
+@every_chapter
+def test_open_code_fits_the_column(chapter):
+    folded = {"hide-cell", "hide-input", "remove-cell", "remove-input"}
+    cells = [cell for cell in code_cells(chapter.notebook()) if not tags(cell) & folded]
+    assert [line for cell in cells for line in cell.source.splitlines() if len(line) > COLUMN] == []
 
 
 @every_chapter

@@ -1,19 +1,22 @@
-"""The chapters' checks bite: each mistake of mistakes.toml fails one."""
+"""The chapters' checks bite: each mistake that chapters/ lists fails one."""
 
 import os
 import shutil
 import subprocess
 import sys
-import tomllib
-from pathlib import Path
 
 import pytest
 
 from book.tools import ROOT
 from book.tools.chapters import pages
+from tests.book.expected import EXPECTED
 
-LISTED = tomllib.loads(Path(__file__).with_name("mistakes.toml").read_text(encoding="utf-8"))
-MISTAKES = [(place, *mistake) for place, mistakes in LISTED.items() for mistake in mistakes]
+MISTAKES = [
+    (place, chapter, *mistake)
+    for chapter, expected in EXPECTED.items()
+    for place, mistakes in expected.get("mistakes", {}).items()
+    for mistake in mistakes
+]
 
 
 def source(place, chapter):
