@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 Array = np.ndarray
-# Of (the parameter, some states as columns, their indices). It gives Newton's step for each, and whether the
-# state is of the kind that is wanted.
-Improve = Callable[[Array, Array, Array], tuple[Array, Array]]
+# Of (the parameter, some states as columns, their indices). It gives Newton's step for each, that step's
+# size as a share of the state, and whether the state is of the kind that is wanted.
+Improve = Callable[[Array, Array, Array], tuple[Array, Array, Array]]
 
 _NEWTON_STEPS = 6
 _SETTLED = 2e-4  # the error after so small a step is its square
@@ -43,9 +43,8 @@ def _correct(improve: Improve, parameter: Array, state: Array, rows: Array) -> t
     is_solved = np.full(rows.size, False)
     active = np.arange(rows.size)
     for _ in range(_NEWTON_STEPS):
-        step, is_wanted = improve(parameter[active], state[:, active], rows[active])
+        step, size, is_wanted = improve(parameter[active], state[:, active], rows[active])
         state[:, active] += step
-        size = np.abs(step).max(axis=0)
         is_solved[active] = is_wanted & (size < _SETTLED)
         if not (active := active[(size >= _SETTLED) & (size < 0.5)]).size:
             break

@@ -82,9 +82,7 @@ class ShiftedSpectrum:
         def sideways(_t: Array, at: Points, rows: Array, _up: Array) -> Array:
             return x[rows] - at.z.real
 
-        state = probes.come_down(
-            t, x, np.full(x.size, np.pi / 2), sideways, lowest=1e-11 * min(np.sqrt(t), 1)
-        )
+        state = probes.come_down(t, x, np.full(x.size, np.pi / 2), sideways, lowest=1e-9 * min(np.sqrt(t), 1))
         return probes.points(np.full(x.size, t), state, np.arange(x.size))
 
 
@@ -104,7 +102,7 @@ class Quantiles:
             state = probes.come_down(np.exp(first), 0.0, angles, self._sideways, lowest=1e-6)
             self._known[first] = state, np.zeros_like(state)
 
-        def improve(log_t: Array, state: Array, rows: Array) -> tuple[Array, Array]:
+        def improve(log_t: Array, state: Array, rows: Array) -> tuple[Array, Array, Array]:
             return probes.improve(np.exp(log_t), 0.0, state, rows, self._sideways)
 
         start = min(self._known, key=lambda known: abs(known - end))
@@ -145,8 +143,8 @@ class _Probes:
 
     def improve(
         self, t: Array, height: Array | float, state: Array, rows: Array, sideways: Sideways
-    ) -> tuple[Array, Array]:
-        """A step toward Im z = `height`, and whether G and G̃ lie below the axis. Only one solution does."""
+    ) -> tuple[Array, Array, Array]:
+        """A step toward Im z = `height`, its size, and whether G and G̃ lie below the axis, as they must."""
         gamma, c, p = self.spectrum.gamma, self.spectrum.c, self.spectrum.p
         at = self.points(t, state, rows)
         up = height - at.z.imag
@@ -159,8 +157,12 @@ class _Probes:
         slope = M2 - gamma / at.a**2
         dw = (dz + t * M1 * misfit / slope) / (1 - t * M0 + t * M1 * M1 / slope)
         da = (M1 * dw - misfit) / slope
-        step = np.array([da / at.a, np.exp(state[1]) * (self.own_c[rows] * da - dw)])
-        return step, (at.G.imag < 0) & (G_tilde.imag < 0)
+        own_G = np.exp(state[1])
+        step = np.array([da / at.a, own_G * (self.own_c[rows] * da - dw)])
+        # In a gap the point runs close above the axis, and a step that is small beside G can still cross it.
+        across = np.abs((own_G * step[1]).imag) / (np.abs(own_G.imag) + 1e-12 * np.abs(own_G))
+        size = np.maximum(np.abs(step).max(axis=0), across / 50)
+        return step, size, (at.G.imag < 0) & (G_tilde.imag < 0)
 
     def come_down(
         self, t: float, x: Array | float, angles: Array, sideways: Sideways, lowest: float
@@ -171,7 +173,7 @@ class _Probes:
         far = 10 * radius * np.exp(1j * angles)
         state = np.log([root / (1 - 1 / (root * (x + far))), 1 / (x + far)])
 
-        def improve(descent: Array, state: Array, rows: Array) -> tuple[Array, Array]:
+        def improve(descent: Array, state: Array, rows: Array) -> tuple[Array, Array, Array]:
             height = far.imag[rows] * np.exp(-descent)
             return self.improve(np.full(rows.size, t), height, state, rows, sideways)
 

@@ -44,6 +44,7 @@ def read(path: Path) -> Experiment | None:
         if record["format"] in FORMATS:
             settings = dict(record["experiment"])
             defaults = first(settings["method"]) if record["format"] < 3 else Defaults(**record["defaults"])
+            defaults = Defaults({"covariance": "white"}, {}).overridden_by(defaults)  # if it names none
             fingerprints = dict(record.get("fingerprints", {}))
             fingerprints.pop(f"method {own_name(settings['method'])}", None)  # format 2 hashed its code
             return build_experiment(settings, defaults, fingerprints, objects={})

@@ -50,9 +50,19 @@ def new_key(monkeypatch, init=ewnn.Model.__init__):
         prior="rademacher",
         readout="ones",
         channel="gaussian",
+        covariance="white",
         wider=0,
     ):
-        init(self, activation, gamma + wider, delta=delta, prior=prior, readout=readout, channel=channel)
+        init(
+            self,
+            activation,
+            gamma + wider,
+            delta=delta,
+            prior=prior,
+            readout=readout,
+            channel=channel,
+            covariance=covariance,
+        )
 
     monkeypatch.setattr(ewnn.Model, "__init__", later)
 

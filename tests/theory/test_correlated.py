@@ -143,3 +143,9 @@ def test_the_error_falls_and_is_below_wieners(logs, gamma):
     problem, variances = MatrixDenoising(gamma, covariance=c), np.outer(c, c).reshape(-1, 1)
     assert (problem.mmse_slope(SNR) < 0).all()
     assert (problem.mmse(SNR) < (1 + 1e-4) * np.mean(variances / (1 + SNR * variances), axis=0)).all()
+
+
+def test_a_rank_beside_a_gap_finds_its_bulk():
+    c = power_law(100, 0.8)
+    wiener = np.mean(1 / (1 / np.outer(c, c) + 1))
+    assert 0.8 * wiener < MatrixDenoising(0.5, covariance=c).mmse(1) < wiener
