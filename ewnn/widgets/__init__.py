@@ -3,6 +3,7 @@
 from ewnn.widgets._learning import branches, explorer
 from ewnn.widgets._live import live_explorer, live_simulation
 from ewnn.widgets._race import race
+from ewnn.widgets._replica import spiked
 from ewnn.widgets._theory import covariance, hermite, phase_diagram, potential, spectrum
 
 __all__ = [
@@ -16,4 +17,5 @@ __all__ = [
     "potential",
     "race",
     "spectrum",
+    "spiked",
 ]
