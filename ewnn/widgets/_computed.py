@@ -27,12 +27,13 @@ def curve(request: str, own: Mapping[str, Any] | None = None) -> str:
     asked = json.loads(request)
     setting = {key: (own or {}).get(value, value) for key, value in asked["model"].items()}
     try:
-        return json.dumps(_solved(setting, asked["theory"], np.array(asked["grid"])), allow_nan=False)
+        answer = _solved(setting, asked["theory"], np.array(asked["grid"]), asked.get("others", False))
+        return json.dumps(answer, allow_nan=False)
     except ValueError as refusal:
         return json.dumps({"refusal": str(refusal)})
 
 
-def _solved(setting: dict[str, Any], theory: str, grid: np.ndarray) -> dict[str, object]:
+def _solved(setting: dict[str, Any], theory: str, grid: np.ndarray, others: bool) -> dict[str, object]:
     expression, sigma = setting.pop("expression"), setting.pop("activation")
     if sigma == TYPED:
         sigma, python = _expression.activation(expression), _expression.as_python(expression)
@@ -59,6 +60,27 @@ def _solved(setting: dict[str, Any], theory: str, grid: np.ndarray) -> dict[str,
         "alpha": alpha.tolist(),
         "equilibrium": values("equilibrium"),
         "universal": values("universal"),
+        "others": _other_branches(model, grid[-1]) if others and theory == "paper" else [],
         "centred": bool(centred),
         "python": python,
     }
+
+
+def _other_branches(model: ewnn.Model, alpha_max: float) -> list[dict[str, object]]:
+    """The paper's metastable and unstable solutions, in the form of `otherSolutions` in js/learning.js."""
+    table = ewnn.branches(model, alpha_max=alpha_max, theory="paper").query("stable or qw > 0")
+    lines: list[dict[str, object]] = []
+    for (phase, _, stable), piece in table.groupby(["phase", "piece", "stable"], sort=False):
+        if phase == "specialisation" and model.activation.mu2 == 0 and not piece.qw.any():
+            continue  # it only repeats the universal phase
+        best = ewnn.solve(model, piece.alpha.to_numpy(), theory="paper")
+        wins = stable & (best.phase == phase) & np.isclose(piece.mmse, best.mmse, rtol=1e-4, atol=1e-14)
+        columns = {"alpha": piece.alpha, "V": piece.mmse, "I": piece.mutual_information}
+        kept = ~wins & (piece.alpha.to_numpy() > 0)
+        values = {
+            key: [value if keep else None for value, keep in zip(column, kept, strict=True)]
+            for key, column in columns.items()
+        }
+        if kept.any():
+            lines.append({"phase": phase, "stable": bool(stable), **values})
+    return lines

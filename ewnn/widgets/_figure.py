@@ -56,7 +56,7 @@ def describe(control: ipywidgets.ValueWidget) -> dict[str, object]:
         return label | {"text": True}
     ends = np.array([control.min, control.max])
     low, high = (shown(end) for end in (10.0**ends if control.has_trait("base") else ends))
-    return label | {"min": low, "max": high, "fine": control.step < 1}
+    return label | {"min": low, "max": high, "fine": control.step < 1, "log": control.has_trait("base")}
 
 
 class Plot(anywidget.AnyWidget):

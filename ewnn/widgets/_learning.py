@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import ipywidgets
 import numpy as np
+import traitlets
 
 import ewnn
 from ewnn._checks import number
@@ -45,7 +46,8 @@ def explorer(
 
     The controls start at `activation`, which may be your own, `gamma`, `delta` and `alpha_max`. `runs` are
     results from `ewnn.load_results`, which the reader can show on the curves of their models. `theory` is
-    as for `ewnn.solve`. The figure names the one that it shows, and can draw the paper's beside it.
+    as for `ewnn.solve`. The figure names the one that it shows, and can draw the paper's beside it. It
+    opens on the equilibrium, and the box "other branches" adds the theory's other solutions.
 
     The reader can also type an activation, as an expression in z, or choose the sign channel. Python computes
     those curves, so they need a kernel, or the book's site.
@@ -57,7 +59,7 @@ def explorer(
 def branches(model: ewnn.Model, *, alpha_max: float = 4.0, theory: str = "auto") -> Figure:
     """Show the explorer for one model with Gaussian noise: its curve and its transition, as γ and Δ move.
 
-    In the paper's theory that includes both branches. `theory` is as for `ewnn.solve`.
+    The box "other branches" adds the metastable and unstable parts. `theory` is as for `ewnn.solve`.
     """
     if model.channel.name != "gaussian":
         raise ValueError(f"the channel must be gaussian, not {model.channel.name}; live_explorer takes any")
@@ -81,7 +83,7 @@ def _learning_curves(
     alpha_max = number("alpha_max", alpha_max, low=0.1, high=ALPHA_MAX)
     delta = number("delta", first.delta, low=1e-6)
     points = [] if runs is None else _points(runs)
-    still = learning_panel(first, alpha_max, theory)
+    still = learning_panel(first, alpha_max, theory, others=False)
 
     controls, ingredients = {}, {}
     users_own: dict[str, object] = {}
@@ -115,6 +117,7 @@ def _learning_curves(
         ),
         "alpha_max": log_slider("largest α", alpha_max, 0.01, ALPHA_MAX),
         **view_controls(["linear", "log", "log-log"]),
+        "others": ipywidgets.Checkbox(description="other branches", indent=False),
     }
     if set(theories.values()) != {"paper"}:
         controls["paper"] = ipywidgets.Checkbox(description="show the paper's theory too", indent=False)
@@ -128,7 +131,7 @@ def _learning_curves(
         "tables": tables(activations, priors, readouts, widths, largest_B),
         "fixed": {key: next(iter(options)) for key, options in ingredients.items()} | {"channel": "gaussian"},
         "own_names": list(users_own),
-        "colours": PHASE_COLOURS | {"unstable": GREY, "pins": COLOURS[2:]},
+        "colours": PHASE_COLOURS | {"unstable": GREY},
         "labels": LABELS,
         "theory": theory,
         "theories": theories,
@@ -140,7 +143,8 @@ def _learning_curves(
         lambda plot, asked, _: plot.send(asked | {"answer": curve(asked["request"], users_own)})
     )
     # The least α is dragged up to the largest, and may be typed as far as the solver goes.
-    ipywidgets.jsdlink((controls["alpha_max"], "value"), (controls["alpha_min"], "max"))
+    figure.plot.add_traits(reach=traitlets.Any(alpha_max).tag(sync=True))  # js/widget.js sets it
+    ipywidgets.jsdlink((figure.plot, "reach"), (controls["alpha_min"], "max"))
     typed = describe(controls["alpha_min"]) | {"max": ALPHA_MAX}
     figure.plot.controls = figure.plot.controls | {"alpha_min": typed}
     return figure
@@ -195,9 +199,15 @@ def view_controls(scales: Sequence[str] = ("linear", "log")) -> Controls:
 
 
 def learning_panel(
-    model: ewnn.Model, alpha_max: float, theory: str, quantity: str = "V", scale: str = "linear"
+    model: ewnn.Model,
+    alpha_max: float,
+    theory: str,
+    quantity: str = "V",
+    scale: str = "linear",
+    *,
+    others: bool = True,
 ) -> Panel:
-    """Return one model's learning curve, straight from `ewnn.solve`."""
+    """Return one model's learning curve, straight from `ewnn.solve`. `others` adds the phase that loses."""
     theory = theory_for(model, theory)
     alpha_sp = ewnn.transition(model, theory=theory)
     marks = [(f"α_sp = {alpha_sp:.3g}", alpha_sp)] if alpha_sp < alpha_max else []
@@ -206,7 +216,8 @@ def learning_panel(
         colour = PHASE_COLOURS[phase]
         other = f"{phase}, metastable" if theory == "paper" else LABELS["unaligned"]
         lines.append(Line(phase, alpha[wins], y[wins], colour))
-        lines.append(Line(other, alpha[~wins], y[~wins], colour, "dotted"))
+        if others:
+            lines.append(Line(other, alpha[~wins], y[~wins], colour, "dotted"))
     lines = [line for line in lines if np.size(line.x)]
     ylog = scale == "log"
     bottom, top = span(*(line.y for line in lines), log=ylog)

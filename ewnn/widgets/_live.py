@@ -92,10 +92,10 @@ def live_simulation(
     """Show the theory of any model, with a button that puts a small simulation on it.
 
     Each press draws new teachers and data at six sample rates, and adds the errors of the chosen method:
-    GAMP-RIE, `ewnn.train`, `ewnn.find_teacher` if the model suits it, or a chain that starts at the teacher.
-    A chain's points are lower bounds, which rise with its length. That is in sweeps or epochs. Each setting
-    keeps its own points. A dashed line is the universal phase at the chosen `d`, and `theory` is as for
-    `ewnn.solve`.
+    GAMP-RIE, `ewnn.train`, `ewnn.find_teacher` or a chain that starts at the teacher. Only those that suit
+    the model are offered. A chain's points are lower bounds, which rise with its length. That is in sweeps
+    or epochs. Each setting keeps its own points. A dashed line is the universal phase at the chosen `d`,
+    and `theory` is as for `ewnn.solve`.
     """
     d = integer("d", d, low=4)
     rng = np.random.default_rng(integer("seed", seed))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import ewnn
-from ewnn.model import Data, Model
+from ewnn.model import Data, Model, Prior
 from ewnn.training.search import objection
 
 
@@ -42,11 +42,19 @@ def _chain(model: Model, data: Data, length: int, seed: int) -> float:
     return ewnn.mse(data.teacher, posterior.networks[0], covariance=model.covariance) / 2
 
 
+def _suits_metropolis(model: Model) -> bool:
+    return model.prior.discrete and not model.channel.noiseless
+
+
+def _suits_hmc(model: Model) -> bool:
+    return model.prior == Prior.named("gaussian") and not model.channel.noiseless
+
+
 # Under the names that they have in a table of results.
 METHODS = {
     "gamp": Method("GAMP-RIE", _gamp),
-    "metropolis": Method("Metropolis", _chain, lambda model: model.prior.discrete, is_lower_bound=True),
-    "hmc": Method("HMC", _chain, lambda model: not model.prior.discrete, is_lower_bound=True),
+    "metropolis": Method("Metropolis", _chain, _suits_metropolis, is_lower_bound=True),
+    "hmc": Method("HMC", _chain, _suits_hmc, is_lower_bound=True),
     "train": Method("Adam", _adam),
     "find_teacher": Method("find_teacher", _search, lambda model: not objection(model)),
 }

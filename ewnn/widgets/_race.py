@@ -61,7 +61,7 @@ def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory
     assert teacher is not None
     searched: list[ewnn.Network] = []
     fit = search(model, blind, budget, "nothing", seed, progress=False, watch=searched.append)
-    searched.append(fit.network)  # rounded and polished
+    searched[-1] = fit.network  # the last epoch ends with rounding and polishing
     epochs = np.unique(np.linspace(1, len(searched), _FRAMES).round().astype(int))
 
     sampled: list[ewnn.Network] = []
@@ -87,12 +87,30 @@ def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory
     ]
     ylim = span(*(line.y for line in [*errors, *levels]), log=True)
     panel = Panel("epoch", LABELS["V"], (0, int(epochs[-1])), ylim, [*errors, *levels], ylog=True)
-    found = int((np.abs(cosines(teacher, fit.network, model.covariance)).max(axis=1) > FOUND).sum())
-    outcome = f"After {len(fit.history)} epochs the search has {found} of the {len(teacher.v)} units."
+    found = {
+        title: [_found(teacher, each, model) for each in networks] for title, networks in students.items()
+    }
+    k = len(teacher.v)
+    outcome = (
+        f"After {epochs[-1]} epochs the search has found {found[_SEARCH][-1]} of the {k} units, and "
+        f"Metropolis {found[_CHAIN][-1]}. A unit is found at an overlap above {FOUND}. Full colour is 1."
+    )
     overlaps = {title: _overlaps(teacher, networks) for title, networks in students.items()}
     matrices = {title: list(map(_letters, frames)) for title, frames in overlaps.items()}
-    film = {"epochs": epochs.tolist(), "matrices": matrices, "panel": panel, "outcome": outcome}
-    return film, [*(Matrix(title, frames[-1]) for title, frames in overlaps.items()), panel]
+    film = {
+        "epochs": epochs.tolist(),
+        "matrices": matrices,
+        "found": found,
+        "panel": panel,
+        "outcome": outcome,
+    }
+    ends = [Matrix(f"{title}: {found[title][-1]} of {k} found", overlaps[title][-1]) for title in students]
+    return film, [*ends, panel]
+
+
+def _found(teacher: ewnn.Network, student: ewnn.Network, model: ewnn.Model) -> int:
+    """How many of the teacher's units the student has."""
+    return int((np.abs(cosines(teacher, student, model.covariance)).max(axis=1) > FOUND).sum())
 
 
 def _overlaps(teacher: ewnn.Network, students: list[ewnn.Network]) -> list[np.ndarray]:

@@ -122,12 +122,19 @@ def covariance(model: ewnn.Model, *, alpha_max: float = 4.0) -> Figure:
     )
 
 
+def _round_steps(end: float, most: int = 80) -> list[float]:
+    """At most `most` multiples of a round number, as far as `end`. They hold what a reader would type."""
+    power = 10 ** np.floor(np.log10(end / most))
+    step = next(factor * power for factor in (1, 2, 5, 10) if end / (factor * power) < most + 1e-9)
+    return [shown(step * i) for i in range(1, int(end / step + 1e-9) + 1)]
+
+
 def potential(model: ewnn.Model, *, alpha_max: float = 4.0, theory: str = "auto") -> Figure:
     """Show the information (100) against q_W as α moves, with its extrema and the universal level.
 
     It belongs to the paper's theory, so a model outside the paper's setting needs ``theory="paper"``.
     """
-    alphas = [shown(alpha) for alpha in number("alpha_max", alpha_max, low=1e-3) * np.arange(1, 81) / 80]
+    alphas = _round_steps(number("alpha_max", alpha_max, low=1e-3))
     qw = np.sin(np.linspace(0, np.pi / 2, 151)[:-1])  # crowded toward 1, where the specialised minimum sits
 
     def frame(alpha: float) -> list[Panel]:

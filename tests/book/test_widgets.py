@@ -16,6 +16,7 @@ from book.tools import ROOT
 from book.tools.chapters import pages
 from ewnn import widgets
 from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
+from ewnn.widgets._computed import curve as computed_curve
 
 WITH_WIDGETS = [
     page.path for page in pages() if page.is_chapter and "widgets." in page.source.read_text(encoding="utf-8")
@@ -29,8 +30,8 @@ POINT = """([figure, share]) => {
 }"""
 MENUS = ("activation", "prior", "readout")
 OTHER_SOLUTIONS = {
-    "universal": {"phase": "universal"},
-    "specialisation": {"phase": "specialisation"},
+    "universal, metastable": {"phase": "universal"},
+    "specialisation, metastable": {"phase": "specialisation"},
     "if no unit were learnt": {"phase": "universal"},
     "the paper's theory": {"theory": "paper"},
 }
@@ -59,6 +60,9 @@ class Widget:
                 self.readout(name).fill(str(value))
                 self.readout(name).press("Enter")
 
+    def value(self, name):
+        return float(self.readout(name).text_content())
+
     def press(self, label):
         self.figure.get_by_role("button", name=label).click()
 
@@ -66,7 +70,7 @@ class Widget:
         """The x and the labelled values that appear under a pointer this far along the axis."""
         self.tab.evaluate(POINT, [self.figure.element_handle(), share])
         (_, x), *rows = self.figure.evaluate(TIP)
-        return float(x), {label: 0 if "below" in value else float(value) for label, value in rows}
+        return float(x), {label: 0 if "below" in value else float(value.split()[0]) for label, value in rows}
 
     def download(self, label):
         with self.tab.expect_download() as download:
@@ -113,11 +117,15 @@ def check_learning_curve(widget, model, field):
     alpha_sp = ewnn.transition(model)
     for share in (0.01, 0.18, 0.52, 0.99):
         alpha, shown = widget.read(share)
+        if alpha == pytest.approx(alpha_sp, rel=0.005) and alpha != float(f"{alpha:.3g}"):
+            continue  # the pointer went to the jump itself, which `check_every_point` places
         (winner,) = [label for label in shown if "equilibrium" in label]
         tie = model.activation.name == "linear" or alpha == pytest.approx(alpha_sp, rel=0.01)
         assert winner.startswith(ewnn.solve(model, alpha).phase) or tie
         for label, value in shown.items():
             options = {"phase": "equilibrium"} if label == winner else OTHER_SOLUTIONS[label]
+            if label == "specialisation, metastable" and model.activation.mu2 == 0:
+                options = {"phase": "informed"}  # the one without overlap is the universal solution
             exact = getattr(ewnn.solve(model, alpha, **options), field)
             assert value == pytest.approx(exact, rel=0.01, abs=1e-12), (model, alpha, label)
     found = re.match(r"αsp = ([\d.e+-]+)", widget.legend.inner_text())
@@ -154,7 +162,7 @@ def three_digits(rng, low, high):
     "turns", [range(16), pytest.param(range(16, 16 + 168), marks=pytest.mark.validate)], ids=["few", "all"]
 )
 def test_the_explorer_agrees_with_the_solver_off_every_grid(visit, turns):
-    widget = Widget(visit("index", "?paper=true"))
+    widget = Widget(visit("index", "?paper=true&others=true"))
     menus = {name: widget.control(name).locator("option").all_inner_texts() for name in MENUS}
     menus["activation"].remove("typed")  # Python computes its curves: see test_live.py
     assert menus["activation"] == [*FUNCTIONS, *POLYNOMIALS]
@@ -203,8 +211,23 @@ def test_a_typed_value_is_used_or_refused_aloud(visit):
         expect(widget.notes).to_contain_text("width γ must be a number from 0.05 to 10")
         assert float(widget.readout("gamma").text_content()) == 0.3
         expect(widget.legend).to_contain_text("αsp = 0.915")
-    widget.set(alpha_max=200, alpha_min=150)
-    assert widget.read(0.5)[0] == 175
+    widget.set(alpha_min=150, alpha_max=200)  # the least is above the largest for a moment
+    assert widget.read(0.5)[0] == 175 and widget.value("alpha_min") == 150
+
+    widget.readout("delta").fill("")
+    widget.readout("delta").press_sequentially("1/4\n")  # key by key, since "/" is a shortcut of the page
+    assert widget.value("delta") == 0.25
+    widget.set(delta="1/0")
+    expect(widget.notes).to_contain_text("noise Δ must be a number")
+
+    widget.set(alpha_min=0)
+    for name, key, value in [
+        ("gamma", "PageUp", 1),
+        ("delta", "PageDown", 0.08),
+        ("alpha_min", "PageUp", 20),
+    ]:
+        widget.control(name).get_by_role("slider").press(key)
+        assert widget.value(name) == value
 
 
 def test_a_stepped_slider_refuses_what_it_has_not_stored(visit):
@@ -215,6 +238,79 @@ def test_a_stepped_slider_refuses_what_it_has_not_stored(visit):
     widget.set(gamma=0.3)
     expect(widget.notes).to_contain_text("must be one of 0.1, 0.2, 0.35")
     assert widget.readout("gamma").text_content() == "2"
+
+
+def test_the_potential_takes_any_sample_rate_in_its_range(visit):
+    widget = Widget(visit("theory/specialisation"))
+    for typed, shown in [(1, 1), (2, 2), (1.01, 1)]:
+        widget.set(alpha=typed)
+        assert widget.value("alpha") == shown
+        assert ("nearest value" in widget.notes.inner_text()) == (typed != shown)
+    widget.control("alpha").get_by_role("slider").press("PageUp")
+    assert widget.value("alpha") >= 1.2
+    widget.set(alpha=50)
+    expect(widget.notes).to_contain_text("must be a number from")
+
+
+def check_other_branches(widget, model):
+    """Each saved point is a solution of the phase and the stability that its label says."""
+    table = widget.table()
+    labels = {"universal, metastable", "specialisation, metastable", "unstable"}
+    assert set(table.curve) == {"universal", "specialisation", *labels}
+    alpha_sp = ewnn.transition(model)
+    assert table[table.curve == "universal, metastable"].alpha.min() == pytest.approx(alpha_sp, rel=0.02)
+    assert table[table.curve == "specialisation, metastable"].alpha.max() == pytest.approx(alpha_sp, rel=0.02)
+    for label in labels:
+        rows = table[table.curve == label]
+        for _, row in rows.iloc[[len(rows) // 3, 2 * len(rows) // 3]].iterrows():
+            found = [s for s in ewnn.fixed_points(model, row.alpha) if s.stable == (label != "unstable")]
+            errors = [s.mmse for s in found if label == "unstable" or label.startswith(s.phase)]
+            assert np.isclose(errors, row["error V"], rtol=0.02).any(), (label, row.alpha)
+
+
+def test_the_explorer_opens_on_the_equilibrium_and_adds_the_other_branches(visit):
+    widget = Widget(tab := visit("index"))
+    assert set(widget.table().curve) == {"universal", "specialisation"}
+    assert list(widget.read(0.9)[1]) == ["specialisation (equilibrium)"]
+    widget.figure.get_by_role("checkbox", name="other branches", exact=True).check()
+    tab.wait_for_url(re.compile("others=true"))
+    check_other_branches(widget, ewnn.Model("relu", 0.5, delta=0.1))
+
+    # Without order 2, the solution that has no overlap must not pass for the specialised one.
+    widget.set(activation="tanh", gamma=0.3, delta=0.05, alpha_max=12)
+    model = ewnn.Model("tanh", 0.3, delta=0.05)
+    check_other_branches(widget, model)
+    assert widget.read(0.914 / 12)[1] == pytest.approx(
+        {"specialisation (equilibrium)": 0.00379, "universal, metastable": 0.0274}, rel=0.005
+    )
+    widget.set(alpha_max=1)
+    alpha, shown = widget.read(0.88)
+    informed = ewnn.solve(model, alpha, phase="informed").mmse
+    assert shown["specialisation, metastable"] == pytest.approx(informed, rel=0.01)
+
+    # This test's Python stands in for the page's.
+    tab.expose_function("computedCurve", computed_curve)
+    tab.evaluate("() => { ewnnPython.call = (_, request) => computedCurve(request); }")
+    widget.set(activation="he23", gamma=0.5, delta=0.1, alpha_max=6, channel="sign")
+    widget.press("Compute it")
+    expect(widget.notes).to_contain_text("The labels are the signs", timeout=60_000)
+    check_other_branches(widget, ewnn.Model("he23", 0.5, delta=0.1, channel="sign"))
+
+
+def test_each_pin_has_its_own_colour_and_can_be_removed(visit):
+    widget = Widget(visit("index", "?" + "&".join(f"pin=relu,rademacher,ones,{i},0.1" for i in range(1, 10))))
+    expect(widget.notes).to_contain_text("At most 8 curves")
+
+    def colours():
+        return widget.legend.locator("path").evaluate_all("all => all.map(key => key.getAttribute('stroke'))")
+
+    before = colours()
+    assert len(set(before)) == len(before) == 1 + 8 + 2  # the transition, the pins and the phases
+    widget.press("Remove pinned 2")
+    expect(widget.legend).not_to_contain_text("γ = 2,")
+    assert colours() == before[:2] + before[3:]
+    widget.press("Pin this curve")
+    assert sorted(colours()) == sorted(before)
 
 
 def test_the_curve_follows_a_drag_before_the_button_is_released(visit):
@@ -260,9 +356,12 @@ def test_a_link_a_reload_and_back_restore_the_setting(visit):
 
 
 def test_a_bad_value_in_the_address_is_text_and_gets_a_message(visit):
-    widget = Widget(visit("index", "?activation=<img src=x>&gamma=-1&delta=0.2&pin=relu,__proto__"))
-    for message in ("not “<img src=x>”", "width γ must be a number", "not “__proto__”"):
+    widget = Widget(
+        visit("index", "?activation=<img src=x>&gamma=-1&delta=0.2&pin=relu,__proto__&d=9&highlight=x")
+    )
+    for message in ("not “<img src=x>”", "width γ must be a number", "not “__proto__”", "sets “d”, which"):
         expect(widget.notes).to_contain_text(message)
+    expect(widget.notes).not_to_contain_text("highlight")
     assert widget.notes.locator("img").count() == 0
     check_learning_curve(widget, ewnn.Model("relu", 0.5, delta=0.2), "mmse")
 
@@ -290,7 +389,9 @@ def test_what_is_shown_can_be_saved_and_computed_again(visit, monkeypatch, capsy
 
 
 def test_the_copied_python_draws_the_same_lines(visit, monkeypatch):
-    widget = Widget(visit("index", "?readout=uniform&paper=true&scale=log-log&pin=he2,gaussian,ones,0.5,0.1"))
+    widget = Widget(
+        visit("index", "?readout=uniform&paper=true&others=true&scale=log-log&pin=he2,gaussian,ones,0.5,0.1")
+    )
     table = widget.table()
     widget.press("Copy the Python")
     expect(widget.notes).to_contain_text("on the clipboard")
@@ -321,6 +422,9 @@ def test_stored_runs_appear_for_their_own_setting_alone(visit):
     assert table["error V"].to_numpy() == pytest.approx(
         runs.groupby("alpha").mmse.mean().to_numpy(), rel=1e-3
     )
+    alpha, error = table[table.alpha < 6].iloc[-1][["alpha", "error V"]]
+    at, shown = widget.read(alpha / 6 + 0.003)  # two pixels off
+    assert (at, shown["GAMP-RIE, d = 150"]) == pytest.approx((alpha, error), rel=0.005)
     widget.set(gamma=0.6)
     expect(widget.notes).to_contain_text("No runs are stored")
     expect(widget.legend).not_to_contain_text("GAMP-RIE")
@@ -340,14 +444,26 @@ def test_the_race_plays_from_noise_to_a_diagonal(visit):
     assert diagonal("the search") == 1 and diagonal("Metropolis") < 0.7
     _, errors = widget.read(1)
     assert errors["the search"] < 0.05 * errors["universal"] < errors["Metropolis"]
+    epochs, *found = map(int, re.findall(r"(?:After|found|Metropolis) (\d+)", widget.notes.inner_text()))
+    assert found[0] == 35 > 2 * found[1]
+    for square, count in zip(widget.figure.locator(".ewnn-matrix").all(), found, strict=True):
+        expect(square).to_contain_text(f"{count} of 35 units found")
+    expect(widget.legend).to_contain_text(f"epoch {epochs}")
     widget.set(alpha="1.5")
     assert diagonal("the search") < 0.7
+
+    widget.tab.set_viewport_size({"width": 390, "height": 800})
+    plot, tip = widget.figure.get_by_role("application"), widget.figure.locator(".ewnn-tip")
+    expect(plot).to_have_attribute("width", re.compile(r"^[23]\d\d$"))
+    plot.tap()
+    assert tip.bounding_box()["y"] >= plot.bounding_box()["y"] + plot.bounding_box()["height"] - 1
 
 
 def test_the_branches_agree_with_the_solver(visit):
     (chapter,) = pages(["transition"])
     widget = Widget(visit(chapter.path))
     widget.set(gamma=0.33, delta=0.4)
+    widget.control("others").locator("input").check()
     check_learning_curve(widget, ewnn.Model(chapter.parameters["activation"], gamma=0.33, delta=0.4), "mmse")
 
 

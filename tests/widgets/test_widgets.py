@@ -72,6 +72,18 @@ def test_the_potential_marks_its_own_minimum():
     assert qw[information.argmin()] == pytest.approx(ewnn.solve(MODEL, 2).qw, abs=0.01)
 
 
+def test_the_potential_offers_round_sample_rates():
+    offered = dict(widgets.potential(MODEL, alpha_max=2.37).controls["alpha"].options)
+    assert {"0.5", "1", "2"} <= set(offered) and 32 <= len(offered) <= 80
+
+
+def test_the_static_picture_of_the_branches_is_the_first_view():
+    figure = widgets.branches(MODEL)
+    box, (panel,) = figure.controls["others"], figure.still
+    assert (box.description, box.value) == ("other branches", False)
+    assert [line.label for line in panel.curves] == ["universal", "specialisation"] and panel.marks
+
+
 def test_the_potential_of_another_model_must_be_asked_for_by_name():
     model = MODEL.replace(prior="gaussian")
     with pytest.raises(ValueError, match="theory='paper'"):
@@ -168,8 +180,8 @@ def test_a_warning_that_every_point_gives_is_shown_once(monkeypatch):
 
 
 def test_a_refused_simulation_says_why_and_keeps_the_theory():
-    figure = widgets.live_simulation(MODEL.replace(delta=0), d=8)
-    figure.controls["method"].value = "Metropolis"
+    figure = widgets.live_simulation(MODEL, alpha_max=1, d=8)
+    figure.controls["method"].value = "find_teacher"  # it needs more samples
     button(figure).click()
     assert figure.status.value.startswith("Error") and frames(figure) and not button(figure).disabled
 
@@ -201,9 +213,17 @@ def test_the_live_simulation_runs_the_trainers(method):
     assert ("at least 100 samples" in figure.status.value) == (method == "find_teacher")
 
 
-def test_the_search_is_offered_only_for_a_model_that_it_takes():
-    offered = dict(widgets.live_simulation(MODEL.replace(prior="gaussian")).controls["method"].options)
-    assert set(offered) == {"GAMP-RIE", "HMC", "Adam"}
+@pytest.mark.parametrize(
+    ("changes", "others"),
+    [
+        ({"prior": "gaussian"}, {"HMC"}),
+        ({"prior": "gaussian", "delta": 0}, set()),
+        ({"channel": "sign", "delta": 0}, set()),
+    ],
+)
+def test_a_method_is_offered_only_for_a_model_that_it_takes(changes, others):
+    offered = dict(widgets.live_simulation(MODEL.replace(**changes)).controls["method"].options)
+    assert set(offered) == {"GAMP-RIE", "Adam", *others}
 
 
 def test_a_log_axis_stays_with_its_curve_when_the_error_underflows():
@@ -220,6 +240,13 @@ def test_a_live_slider_uses_the_digits_that_it_shows():
     assert error == pytest.approx(
         ewnn.solve(MODEL.replace(gamma=0.7), alpha, phase="universal").mmse, rel=2e-5
     )
+
+
+def test_the_race_ends_at_its_last_epoch():
+    figure = widgets.race(MODEL, alphas=[2], d=12, epochs=5)
+    run = json.loads(figure.plot.data)["content"]["runs"]["2"]
+    assert run["epochs"] == [1, 2, 3, 4, 5] and run["outcome"].startswith("After 5 epochs")
+    assert [len(counts) for counts in run["found"].values()] == [5, 5]
 
 
 def test_the_race_refuses_what_the_search_does():

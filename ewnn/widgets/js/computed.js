@@ -13,8 +13,8 @@ class Computer {
   }
 
   // What theory.js would give for this model, on this grid only; {refusal}; or undefined, until `settle`.
-  solved(model, theory, grid) {
-    const request = JSON.stringify({ model, theory, grid });
+  solved(model, theory, grid, others) {
+    const request = JSON.stringify({ model, theory, grid, others });
     const answer = this.answers.get(request);
     if (!answer) this.wanted ??= { request, expression: model.expression };
     if (!answer || answer.refusal) return answer;

@@ -1,8 +1,9 @@
 // What the ipywidgets controls lack: typed values that count, useful arrow keys, and spoken names.
-// A control is described by _figure.py: {label, options}, {label, min, max, fine}, {label, flag} or {label, text}.
+// A control is described by _figure.py: {label, options}, {label, min, max, fine, log}, {label, flag} or {label, text}.
 
 const NOT_PROSE = { autocapitalize: "off", autocorrect: "off", spellcheck: "false" };
 const ROUND_NUMBERS = [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8];
+const FEW_OPTIONS = 16; // a slider with more stands for a range of numbers
 
 // The value that a control shows, from its trait. A slider shows three digits, and those are the ones used.
 function shownValue(control, trait) {
@@ -10,7 +11,13 @@ function shownValue(control, trait) {
   return control.flag || control.text ? trait : Number(trait.toPrecision(3));
 }
 
+// A decimal number, or a fraction of two.
 function numberIn(text) {
+  const parts = text.split("/").map(decimalIn);
+  return parts.length > 2 ? NaN : parts[0] / (parts[1] ?? 1);
+}
+
+function decimalIn(text) {
   const plain = text.trim().replace("−", "-");
   const ambiguous = /^[1-9]\d{0,2},\d{3}$/.test(plain); // 1,000 is a thousand to some, and one to others
   return !ambiguous && /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i.test(plain) ? Number(plain.replace(",", ".")) : NaN;
@@ -26,11 +33,21 @@ function traitFor(control, text) {
   const number = numberIn(text);
   if (control.options) {
     const index = control.options.findIndex((o) => o.toLowerCase() === text.trim().toLowerCase() || Number(o) === number);
-    const options = control.options.length > 16 ? [...control.options.slice(0, 3), "…", control.options.at(-1)] : control.options;
-    return index >= 0 ? index : refuse(`one of ${options.join(", ")}`);
+    if (index >= 0) return index;
+    const numbers = control.options.map(Number);
+    if (numbers.length <= FEW_OPTIONS || numbers.some(Number.isNaN)) refuse(`one of ${control.options.join(", ")}`);
+    if (!(number >= numbers[0] && number <= numbers.at(-1))) refuse(`a number from ${numbers[0]} to ${numbers.at(-1)}`);
+    const distances = numbers.map((x) => Math.abs(x - number));
+    return distances.indexOf(Math.min(...distances));
   }
   const allowed = number >= control.min && number <= control.max;
   return allowed ? Number(number.toPrecision(3)) : refuse(`a number from ${control.min} to ${control.max}`);
+}
+
+// What to tell a reader whose number lies between two options.
+function roundingNote({ label, options }, text, trait) {
+  const isRounded = options && Math.abs(options[trait] - numberIn(text)) > 0;
+  return isRounded ? [`${label} = ${options[trait]} is the nearest value that is stored.`] : [];
 }
 
 // The next round number above or below a slider's value.
@@ -39,6 +56,15 @@ function nextValue({ min, max }, value, sign) {
   const round = powers.flatMap((power) => ROUND_NUMBERS.map((factor) => Number((factor * power).toPrecision(2))));
   const stops = [min, ...round.filter((x) => x > (min || 0.009) && x < max), max];
   return (sign > 0 ? stops.find((x) => x > value) : stops.findLast((x) => x < value)) ?? value;
+}
+
+// A large step: five round numbers on a logarithmic slider, and on any other a tenth of the way to `end`.
+function farValue(control, value, sign, end) {
+  const { options, min, max } = control;
+  if (control.log) return [1, 2, 3, 4, 5].reduce((x) => nextValue(control, x, sign), value);
+  if (!options) return Math.max(min, Math.min(value + (sign * (end - min)) / 10, max));
+  const index = options.indexOf(value) + sign * Math.max(2, Math.round(options.length / 10));
+  return options[Math.max(0, Math.min(index, options.length - 1))];
 }
 
 // `figure` is the element around the controls, and `state` is that of widget.js.
@@ -58,13 +84,19 @@ function mendControls(figure, controls, state) {
   const press = (event) => {
     const name = nameOf(event);
     const sign = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1 }[event.key];
-    if (name && event.key === "Enter" && event.target.matches(".widget-readout")) {
+    const page = { PageUp: 1, PageDown: -1 }[event.key];
+    if (!controls[name]) return;
+    if (event.target.matches(".widget-readout")) {
+      // The page does not know this for a text field, and would take "/" and the like for its shortcuts.
+      if (!event.ctrlKey && !event.metaKey) event.stopPropagation();
+      if (event.key !== "Enter") return;
       event.preventDefault();
       enter(event);
-    } else if (sign && controls[name]?.fine && event.target.matches(".noUi-handle")) {
+    } else if ((page || (sign && controls[name].fine)) && event.target.matches(".noUi-handle")) {
       event.preventDefault();
       event.stopPropagation();
-      state.enter({ [name]: String(nextValue(controls[name], state.get(name), sign)) });
+      const [control, value, end] = [controls[name], state.get(name), Number(event.target.getAttribute("aria-valuemax"))];
+      state.enter({ [name]: String(page ? farValue(control, value, page, end) : nextValue(control, value, sign)) });
     }
   };
   figure.addEventListener("keydown", press, true);

@@ -33,9 +33,9 @@ function solveModel(data, model, theory = data.theories[[model.activation, model
 }
 
 // The same for any model. One that needs Python has no solution until that has answered.
-function solveAny(data, computer, grid, model, theory) {
+function solveAny(data, computer, grid, model, { theory, others } = {}) {
   if (!needsPython(model)) return solveModel(data, model, theory);
-  const solved = computer.solved(model, theory ?? data.theory, grid);
+  const solved = computer.solved(model, theory ?? data.theory, grid, others);
   return solved && { ...solved, model, name: `${nameOf(model)}; ${data.labels[solved.theory]}` };
 }
 
@@ -44,12 +44,15 @@ function transitionLabel({ alphaSp, theory }) {
   return alphaSp < LARGEST_ALPHA ? `α_sp = ${show(alphaSp, 3)}` : `no α_sp up to ${LARGEST_ALPHA}`;
 }
 
+const sidesOf = (alpha) => [alpha * (1 - 1e-7), alpha * (1 + 1e-7)];
+const jumpsWithin = ({ alphaSp, jumps }, grid) => [alphaSp, ...jumps].filter((alpha) => alpha > grid[0] && alpha < grid.at(-1));
+const sameError = (a, b) => Math.abs(logError(a) - logError(b)) < 1e-6;
+
 // The equilibrium on the grid, and on both sides of each jump, so that these are drawn upright.
-function equilibriumLine({ equilibrium, alphaSp, jumps }, grid, key) {
-  const inside = [alphaSp, ...jumps].filter((alpha) => alpha > grid[0] && alpha < grid.at(-1));
-  const sides = inside.flatMap((alpha) => [alpha * (1 - 1e-7), alpha * (1 + 1e-7)]);
+function equilibriumLine(solved, grid, key) {
+  const sides = jumpsWithin(solved, grid).flatMap(sidesOf);
   const x = [...new Set([...grid, ...sides])].sort((a, b) => a - b);
-  return { x, y: x.map((alpha) => equilibrium(alpha)[key]), style: "solid" };
+  return { x, y: x.map((alpha) => solved.equilibrium(alpha)[key]), style: "solid" };
 }
 
 // The same, with a colour for each phase.
@@ -62,47 +65,70 @@ function phaseLines(solved, grid, key, colours) {
   return lines.filter((line) => line.x.length);
 }
 
-// The paper's other solutions: stable where α rises along their curve, and unstable where it falls.
-function otherSolutions({ curves }, key, colours, [from, to]) {
-  return Object.entries(curves).flatMap(([name, points]) => {
-    const phase = name === "universal" ? name : "specialisation";
-    const part = (sign) => {
-      const goes = (j) => sign * (points[j]?.alpha - points[j - 1]?.alpha) > 0;
-      const y = points.map((p, i) => (p.alpha < Infinity && !p.unstable && (goes(i) || goes(i + 1)) ? p[key] : null));
-      return { x: points.map((p) => p.alpha), y };
-    };
-    return [
-      { label: `${phase}, metastable`, ...part(1), colour: colours[phase], style: "dotted" },
-      { label: "unstable", ...part(-1), colour: colours.unstable, style: "dashed" },
-    ].filter(({ x, y }) => y.some((value, i) => value !== null && x[i] >= from && x[i] <= to));
+// A curve's points, with one more on each side of α wherever it passes that.
+function cutAt(points, alpha) {
+  return points.flatMap((right, i) => {
+    const left = points[i - 1];
+    if (!(left?.alpha < alpha && alpha < right.alpha && right.alpha < Infinity)) return [right];
+    const cut = sidesOf(alpha).map((at) => {
+      const share = Math.log(at / left.alpha) / Math.log(right.alpha / left.alpha);
+      const V = Math.exp(logError(left) + share * (logError(right) - logError(left))) - NEGLIGIBLE;
+      return { ...left, alpha: at, V, I: left.I + share * (right.I - left.I) };
+    });
+    return [...cut, right];
   });
 }
 
-// The lines that go behind the equilibrium.
+// The paper's other solutions, as _computed.py gives them: stable where α rises along their curve, and
+// unstable where it falls. Left out are the equilibrium, and what only repeats the universal phase.
+function otherSolutions({ curves, alphaSp, equilibrium, universal }) {
+  return Object.entries(curves).flatMap(([name, traced]) => {
+    const points = cutAt(traced, alphaSp);
+    const isOther = (p) => !sameError(p, equilibrium(p.alpha)) && !(name === "unaligned" && sameError(p, universal(p.alpha)));
+    return [1, -1].map((sign) => {
+      const goes = (j) => sign * (points[j]?.alpha - points[j - 1]?.alpha) > 0;
+      const kept = points.map((p, i) => p.alpha < Infinity && !p.unstable && (goes(i) || goes(i + 1)) && (sign < 0 || isOther(p)));
+      const column = (key) => points.map((p, i) => (kept[i] ? p[key] : null));
+      const phase = name === "universal" ? name : "specialisation";
+      return { phase, stable: sign > 0, alpha: column("alpha"), V: column("V"), I: column("I") };
+    });
+  });
+}
+
+// The lines that "other branches" adds.
 function otherLines({ colours, labels }, solved, grid, key) {
-  if (solved.theory === "paper" && !solved.isComputed) return otherSolutions(solved, key, colours, [grid[0], grid.at(-1)]);
   if (solved.theory === "universal") return [];
-  const y = grid.map((alpha) => solved.universal(alpha)[key]);
-  return [{ label: labels.unaligned, x: grid, y, colour: colours.universal, style: "dotted" }];
+  if (solved.theory === "unified") {
+    const y = grid.map((alpha) => solved.universal(alpha)[key]);
+    return [{ label: labels.unaligned, x: grid, y, colour: colours.universal, style: "dotted" }];
+  }
+  const lines = (solved.others ?? otherSolutions(solved)).map(({ phase, stable, alpha, [key]: y }) =>
+    stable
+      ? { label: `${phase}, metastable`, x: alpha, y, colour: colours[phase], style: "dotted" }
+      : { label: "unstable", x: alpha, y, colour: colours.unstable, style: "dashed" },
+  );
+  return lines.filter(({ x }) => x.some((alpha) => alpha >= grid[0] && alpha <= grid.at(-1)));
 }
 
 // The labelled solutions at one α, for the pointer.
-function solutionsAt(data, solved, alpha) {
-  const phase = phaseAt(solved, alpha);
-  const rows = [[`${phase} (equilibrium)`, solved.equilibrium(alpha)]];
-  const other = phase === "universal" ? "specialisation" : "universal";
-  if (solved.theory === "paper") rows.push([other, solved[other](alpha)]);
-  if (solved.theory === "unified") rows.push([data.labels.unaligned, solved.universal(alpha)]);
-  return rows;
+function solutionsAt(data, solved, alpha, others) {
+  const [phase, equilibrium] = [phaseAt(solved, alpha), solved.equilibrium(alpha)];
+  const rows = [[`${phase} (equilibrium)`, equilibrium]];
+  if (!others || solved.theory === "universal") return rows;
+  if (solved.theory === "unified") return [...rows, [data.labels.unaligned, solved.universal(alpha)]];
+  if (phase === "specialisation") return [...rows, ["universal, metastable", solved.universal(alpha)]];
+  // Without order 2, the specialised solution that has no overlap is the universal one.
+  const found = [solved.specialisation?.(alpha), solved.aligned?.(alpha)].find((each) => each && !sameError(each, equilibrium));
+  return found ? [...rows, ["specialisation, metastable", found]] : rows;
 }
 
 function simulatedLines(data, model) {
   return data.runs.filter((runs) => sameModel(modelOf({ ...runs.model, channel: "gaussian" }), model)).map((runs) => ({ ...runs.line, style: "points" }));
 }
 
-function learningView(data, chosen, pins, computer) {
-  const setting = { ...data.fixed, ...chosen };
-  const { alpha_min, alpha_max } = setting;
+function learningView(data, state, computer) {
+  const [setting, pins] = [{ ...data.fixed, ...state.values() }, state.pins];
+  const { alpha_min, alpha_max, others } = setting;
   if (alpha_min >= alpha_max) return { panels: [], notes: ["The least α must be below the largest."] };
   const key = setting.quantity === "error" ? "V" : "I";
   const [xlog, ylog] = [setting.scale === "log-log", setting.scale !== "linear"];
@@ -113,9 +139,10 @@ function learningView(data, chosen, pins, computer) {
 
   const model = modelOf(setting);
   if (model.activation === TYPED && !model.expression) return { panels: [], notes: ["Type an expression in z beside “or σ(z) =”."] };
-  const [solved, ...pinned] = [model, ...pins].map((each) => solveAny(data, computer, grid, each));
+  const solved = solveAny(data, computer, grid, model, others ? { others } : {});
+  const pinned = pins.map((pin) => solveAny(data, computer, grid, pin));
   const showsPaper = setting.paper && solved?.theory && solved.theory !== "paper";
-  const paper = showsPaper ? [solveAny(data, computer, grid, model, "paper")] : [];
+  const paper = showsPaper ? [solveAny(data, computer, grid, model, { theory: "paper" })] : [];
   const all = [solved, ...pinned, ...paper];
   const refusal = all.find((each) => each?.refusal)?.refusal;
   if (refusal || all.includes(undefined)) return { panels: [], notes: [], refusal };
@@ -123,8 +150,9 @@ function learningView(data, chosen, pins, computer) {
 
   // Other equilibria: the pinned ones, and the paper's.
   const besides = pinned.map((other, i) => {
-    const colour = data.colours.pins[i % data.colours.pins.length];
-    return { solved: other, short: `pinned ${i + 1}`, long: `pinned ${i + 1} (${other.name})`, look: { colour } };
+    const place = placeOf(pins[i], pins);
+    const look = { colour: PIN_COLOURS[place], remove: () => state.setPins(pins.filter((pin) => pin !== pins[i])) };
+    return { solved: other, short: `pinned ${place + 1}`, long: `pinned ${place + 1} (${other.name})`, look };
   });
   if (showsPaper) {
     const look = { colour: data.colours.unstable, style: "dashed" };
@@ -138,11 +166,13 @@ function learningView(data, chosen, pins, computer) {
   }));
   const [pinnedLines, paperLines] = [besideLines.slice(0, pins.length), besideLines.slice(pins.length)];
   const simulated = setting.simulations && key === "V" ? simulatedLines(data, model) : [];
+  const behind = others ? otherLines(data, solved, grid, key) : [];
 
   const notes = [`This is ${data.labels[solved.theory]}. ${THEORY_NOTES[solved.theory]}`];
+  if (others && !behind.length) notes.push("There is no other branch in this range.");
   if (solved.centred) notes.push("The activation's mean is subtracted, since this channel would see it.");
   if (model.channel === "sign") notes.push("The labels are the signs of λ + noise, and V is the error on λ.");
-  if (showsPaper) notes.push(`The dashed line is ${data.labels.paper}. ${THEORY_NOTES.paper}`);
+  if (showsPaper) notes.push(`The grey dashed line is ${data.labels.paper}. ${THEORY_NOTES.paper}`);
   if (setting.simulations && !simulated.length) {
     notes.push(key === "V" ? `No runs are stored for this setting. ${data.runs_hint}` : "Runs measure only the error.");
   }
@@ -154,8 +184,13 @@ function learningView(data, chosen, pins, computer) {
   const bottom = ylog ? Math.max(Math.min(...heights) / 1.4, top * 1e-6) : 0;
 
   const valuesAt = (alpha) => {
-    const rows = [...solutionsAt(data, solved, alpha), ...besides.map((each) => [each.short, each.solved.equilibrium(alpha)])];
-    return rows.map(([label, found]) => [label, found[key] < LEAST_ERROR ? `below ${LEAST_ERROR}` : found[key]]);
+    const rows = [...solutionsAt(data, solved, alpha, others), ...besides.map((each) => [each.short, each.solved.equilibrium(alpha)])];
+    const known = rows.filter(([, found]) => Number.isFinite(found.V));
+    const measured = simulated.flatMap(({ label, x, y, error }) => {
+      const i = x.indexOf(alpha);
+      return i < 0 ? [] : [[label, error[i] ? `${show(y[i])} ± ${show(error[i], 2)}` : y[i]]];
+    });
+    return [...known.map(([label, found]) => [label, found[key] < LEAST_ERROR ? `below ${LEAST_ERROR}` : found[key]]), ...measured];
   };
   const panel = {
     xlabel: data.labels.alpha,
@@ -164,28 +199,31 @@ function learningView(data, chosen, pins, computer) {
     ylim: [bottom, top],
     xlog,
     ylog,
-    curves: [...pinnedLines, ...own, ...otherLines(data, solved, grid, key), ...paperLines, ...simulated],
+    curves: [...pinnedLines, ...own, ...behind, ...paperLines, ...simulated],
     marks: [[transitionLabel(solved), solved.alphaSp]],
-    valuesAt: all.some((each) => each.isComputed) ? undefined : valuesAt,
+    valuesAt,
+    nodes: all.some((each) => each.isComputed) ? grid : undefined,
+    // At a jump the pointer reads the branch that starts there.
+    landmarks: [...jumpsWithin(solved, grid).map((alpha) => sidesOf(alpha)[1]), ...simulated.flatMap(({ x }) => x)],
   };
-  const python = pythonFor(data, [solved, ...pinned], showsPaper, key, panel, from);
+  const python = pythonFor(data, [solved, ...pinned], { showsPaper, showsOthers: others }, key, panel, from);
   return { panels: [panel], notes, model, title: solved.name, python };
 }
 
 // A program that draws the same lines. The first of the `solutions` is for the chosen model.
-function pythonFor(data, solutions, showsPaper, key, { xlim, ylim, xlog, ylog }, from) {
+function pythonFor(data, solutions, { showsPaper, showsOthers }, key, { xlim, ylim, xlog, ylog }, from) {
   // An ingredient of the user's own has no name that ewnn knows.
   const literal = (value) => (data.own_names.includes(value) ? "..." : JSON.stringify(value));
   const call = ({ model, python = literal(model.activation) }) => {
     const keys = ["prior", "readout", "gamma", "delta", ...(model.channel === "gaussian" ? [] : ["channel"])];
     return `    ewnn.Model(activation=${python}, ${keys.map((name) => `${name}=${literal(model[name])}`).join(", ")}),`;
   };
-  const [{ theory, isComputed }] = solutions;
+  const [{ theory }] = solutions;
   const field = key === "V" ? "mmse" : "mutual_information";
   const asked = data.theory === "auto" ? "" : `, theory="${data.theory}"`;
   const others = {
     paper: [
-      `others = ewnn.branches(models[0], alpha_max=${xlim[1]}${asked})`,
+      `others = ewnn.branches(models[0], alpha_max=${xlim[1]}${asked}).query("stable or qw > 0")`,
       'for (_, _, stable), piece in others.groupby(["phase", "piece", "stable"]):',
       `    plt.plot(piece.alpha, piece.${field}, ":" if stable else "--", color="grey")`,
     ],
@@ -203,7 +241,7 @@ function pythonFor(data, solutions, showsPaper, key, { xlim, ylim, xlog, ylog },
     `    print("alpha_sp =", ewnn.transition(model${asked}))`,
     `    solution = ewnn.solve(model, alpha${asked})`,
     `    plt.plot(alpha, solution.${field}, label=solution.theory)`,
-    ...others[isComputed && theory === "paper" ? "unified" : theory],
+    ...(showsOthers ? others[theory] : []),
     ...(showsPaper ? [paper] : []),
     ...(xlog ? ['plt.xscale("log")'] : []),
     ...(ylog ? ['plt.yscale("log")'] : []),

@@ -130,12 +130,13 @@ function drawPanel(box, panel) {
     const entry = add(legend, "span", {}, line.label);
     entry.prepend(add(entry, "svg", { width: 30, height: 12, "aria-hidden": true }));
     drawKey(entry.firstChild, line);
+    if (line.remove) add(entry, "button", { type: "button", "aria-label": `Remove ${line.label}` }, "×").onclick = line.remove;
   }
   addPointer(box, panel, axes);
 }
 
 // Each cell is a letter, from "a" for 0 to "z" for 1. It sets an opacity, so that either theme suits it.
-function drawMatrix(box, { title, size, cells }) {
+function drawMatrix(box, { title, size, cells, found }) {
   const levels = [...cells].map((letter) => (letter.charCodeAt(0) - 97) / 25);
   const diagonal = levels.reduce((sum, level, i) => sum + (i % (size + 1) ? 0 : level), 0) / size;
   const text = `${title}: the diagonal averages ${diagonal.toFixed(1)}`;
@@ -143,5 +144,5 @@ function drawMatrix(box, { title, size, cells }) {
   const canvas = add(box, "canvas", { width: size, height: size, role: "img", "aria-label": text });
   const pixels = Uint8ClampedArray.from(levels.flatMap((level) => [0, 114, 178, 255 * level]));
   canvas.getContext("2d").putImageData(new ImageData(pixels, size), 0, 0);
-  add(box, "div", {}, `${size} units each; full colour is overlap 1`);
+  add(box, "div", {}, `${found} of ${size} units found`);
 }

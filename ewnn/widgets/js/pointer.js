@@ -1,11 +1,12 @@
 // The values at a place on the x axis, which a mouse, a finger or the arrow keys choose.
 
-// A panel that can compute its values gives them anywhere. Any other has true ones only at its nodes.
-function stops(panel, X) {
-  const [from, to] = panel.xlim;
+const SNAP = 4; // pixels within which one of a panel's `landmarks`, such as a simulation, takes the pointer
+
+// A panel that can compute its values gives them anywhere, unless it names `nodes`. Any other has true ones only at its curves' nodes.
+function stops({ xlim: [from, to], valuesAt, nodes, curves, landmarks = [] }, X) {
   const pixels = Array.from({ length: Math.floor(X(to) - X(from)) }, (_, i) => X(from) + i + 1);
-  const all = panel.valuesAt ? pixels.map((p) => Number(show(X.invert(p)))) : panel.curves.flatMap(({ x }) => x ?? []);
-  return [...new Set(all)].filter((x) => x !== null && x >= from && x <= to).sort((a, b) => a - b);
+  const all = nodes ?? (valuesAt ? pixels.map((p) => Number(show(X.invert(p)))) : curves.flatMap(({ x }) => x ?? []));
+  return [...new Set([...all, ...landmarks])].filter((x) => x !== null && x >= from && x <= to).sort((a, b) => a - b);
 }
 
 function storedAt({ curves }, at) {
@@ -35,7 +36,8 @@ function addPointer(box, panel, { svg, area, X }) {
   };
   const follow = (event) => {
     const distances = places.map((x) => Math.abs(X(x) - (event.clientX - svg.getBoundingClientRect().left)));
-    moveTo(distances.indexOf(Math.min(...distances)));
+    const pulled = distances.map((distance, i) => (distance < SNAP && panel.landmarks?.includes(places[i]) ? distance - SNAP : distance));
+    moveTo(pulled.indexOf(Math.min(...pulled)));
   };
   const hide = () => box.classList.remove("ewnn-pointing");
 
@@ -44,7 +46,12 @@ function addPointer(box, panel, { svg, area, X }) {
   svg.addEventListener("blur", hide);
   svg.addEventListener("keydown", (event) => {
     const step = Math.ceil(places.length / 40);
-    const next = { ArrowLeft: index - step, ArrowRight: index + step, Home: 0, End: Infinity }[event.key];
+    // A step ends at the first landmark on its way.
+    const toward = (sign) => {
+      const way = Array.from({ length: step }, (_, i) => index + sign * (i + 1));
+      return way.find((i) => panel.landmarks?.includes(places[i])) ?? way.at(-1);
+    };
+    const next = { ArrowLeft: toward(-1), ArrowRight: toward(1), Home: 0, End: Infinity }[event.key];
     if (event.key === "Escape") hide();
     if (next === undefined) return;
     event.preventDefault();

@@ -1,9 +1,9 @@
 // One frame of a recorded run: the search and Metropolis on the same data. See _race.py.
 
 function raceView(data, { alpha, progress }) {
-  const { epochs, matrices, panel, outcome } = data.runs[alpha];
+  const { epochs, matrices, found, panel, outcome } = data.runs[alpha];
   const frame = Math.round((progress / 100) * (epochs.length - 1));
-  const maps = Object.entries(matrices).map(([title, frames]) => ({ title, size: data.size, cells: frames[frame] }));
+  const maps = Object.entries(matrices).map(([title, frames]) => ({ title, size: data.size, cells: frames[frame], found: found[title][frame] }));
   const marks = [[`epoch ${epochs[frame]}`, epochs[frame]]];
   return { panels: [...maps, { ...panel, marks }], notes: [outcome] };
 }

@@ -1,6 +1,17 @@
 // The buttons under a learning curve: pin it, save it, or copy its Python.
 
-const MOST_PINS = 8;
+// None is the blue or the orange of a phase, or the grey of an unstable solution.
+const PIN_COLOURS = ["#8E44EC", "#2E8B22", "#E0218A", "#00B8C4", "#C9B200", "#8C564B", "#F49AC2", "#8FD14F"];
+const MOST_PINS = PIN_COLOURS.length;
+const TOO_MANY_PINS = `At most ${MOST_PINS} curves can be pinned.`;
+
+// A pin takes the first free place, and keeps its number and colour when another is removed.
+const pinPlaces = new WeakMap();
+function placeOf(pin, pins) {
+  const isFree = (_, place) => pins.every((other) => pinPlaces.get(other) !== place);
+  if (!pinPlaces.has(pin)) pinPlaces.set(pin, PIN_COLOURS.findIndex(isFree));
+  return pinPlaces.get(pin);
+}
 
 function save(name, type, text) {
   const link = Object.assign(document.createElement("a"), { download: name });
@@ -47,7 +58,7 @@ function addButtons(parent, state, view) {
     "Pin this curve": ({ model }) => {
       if (state.pins.some((pin) => sameModel(pin, model))) return;
       if (state.pins.length < MOST_PINS) state.setPins([...state.pins, model]);
-      else state.say(`At most ${MOST_PINS} curves can be pinned.`);
+      else state.say(TOO_MANY_PINS);
     },
     "Clear the pins": () => state.setPins([]),
     "Save CSV": ({ panels, title }) => save("learning-curve.csv", "text/csv", asCsv(panels[0], title)),
@@ -63,7 +74,8 @@ function addButtons(parent, state, view) {
     },
   };
   for (const [label, action] of Object.entries(actions)) {
-    add(row, "button", { type: "button" }, label).addEventListener("click", () => view().model && action(view()));
+    // An action that takes the view needs a curve. The pins can be cleared even if one of them was refused.
+    add(row, "button", { type: "button" }, label).addEventListener("click", () => (!action.length || view().model) && action(view()));
   }
   state.onChange(() => (code.hidden = true));
 }

@@ -266,7 +266,7 @@ const THEORIES = {
     const specialisation = (alpha) => lesser(unaligned(alpha), aligned(alpha));
     const alphaSp = firstTrue((alpha) => aligned(alpha).I < universal(alpha).I, 1e-3, LARGEST_ALPHA); // (6)
     const equilibrium = (alpha) => (alpha < alphaSp ? universal(alpha) : specialisation(alpha));
-    return { equilibrium, universal, specialisation, curves, alphaSp, jumps: [alphaSp] };
+    return { equilibrium, universal, specialisation, aligned, curves, alphaSp, jumps: [alphaSp] };
   },
 
   unified(model) {

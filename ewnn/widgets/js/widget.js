@@ -24,11 +24,17 @@ class State {
     Object.assign(this, { model, fixed, controls: model.get("controls"), pins: [], messages: [], listeners: [] });
     for (const name of Object.keys(this.controls)) model.on(`change:${name}`, () => this.moved(name));
     this.last = this.values();
+    if (this.controls.alpha_min) model.on("change:alpha_max", () => this.reach(this.model.get("alpha_min")));
   }
   get = (name) => shownValue(this.controls[name], this.model.get(name));
   values = () => Object.fromEntries(Object.keys(this.controls).map((name) => [name, this.get(name)]));
   onChange = (listener) => this.listeners.push(listener);
 
+  // The slider of the least α ends at the largest, or further if it would otherwise clip this value.
+  reach(value) {
+    this.model.set("reach", Math.max(value, this.model.get("alpha_max")));
+    this.model.save_changes();
+  }
   moved(name) {
     if (this.get(name) === this.last[name]) return; // a slider that snaps to its step changes no shown digit
     this.last = this.values();
@@ -55,13 +61,18 @@ class State {
           return [];
         }
       });
-    for (const [name, trait] of traitsOf(texts)) this.model.set(name, trait);
+    for (const [name, trait] of traitsOf(texts)) {
+      if (name === "alpha_min") this.reach(Math.max(trait, this.model.get(name)));
+      this.model.set(name, trait);
+      refusals.push(...roundingNote(this.controls[name], texts[name], trait));
+    }
     this.model.save_changes();
     const pins = pinTexts?.slice(0, MOST_PINS).flatMap((pin) => {
       const values = traitsOf(pin).map(([name, trait]) => [name, shownValue(this.controls[name], trait)]);
       return values.length === Object.keys(pin).length ? [modelOf({ ...this.fixed, ...Object.fromEntries(values) })] : [];
     });
     if (pins) this.setPins(pins);
+    if (pinTexts?.length > MOST_PINS) refusals.push(TOO_MANY_PINS);
     this.say(...refusals);
   }
 }
@@ -73,7 +84,7 @@ function render({ model, el }) {
   const computer = new Computer(model, state);
   const view = () => {
     computer.wanted = undefined;
-    if (data.kind === "learning") return learningView(data, state.values(), state.pins, computer);
+    if (data.kind === "learning") return learningView(data, state, computer);
     if (data.kind === "race") return raceView(data, state.values());
     return storedView(data, Object.fromEntries(data.axes.map((name) => [name, model.get(name)])));
   };
@@ -117,7 +128,7 @@ function render({ model, el }) {
       mendControls(el.closest(".ewnn-figure"), state.controls, state);
       // JupyterLab's address is its own, and a widget that a cell has made anew starts where its code says.
       const published = isSavedPage() && el.closest(".widget-subarea");
-      if (published && data.kind !== "race") keepInAddress(state.controls, state);
+      if (published && data.kind !== "race") keepInAddress(state.controls, state, data.kind === "learning");
     }
     if (root.clientWidth && width !== (width = root.clientWidth)) requestAnimationFrame(draw);
   });
