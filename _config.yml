@@ -8,7 +8,7 @@ repository:
   branch: main
   path_to_book: book
 
-# The address of the published site. Once it is set, downloaded notebooks link to it, and not to each other.
+# The address of the published site. Once it is set, the citation and the downloaded notebooks link to it.
 html:
   baseurl: ""
 
@@ -67,6 +67,7 @@ sphinx:
       default_mode: auto
     html_theme_options:
       navbar_persistent: []
+      enable_search_shortcuts: false # "/" must reach whatever is being typed in. Ctrl-K still searches.
     # The macros also serve the PDF and the downloaded notebooks.
     mathjax3_config:
       loader:

@@ -7,28 +7,32 @@ import tempfile
 from pathlib import Path
 
 import nbformat
+import yaml
 from nbformat import NotebookNode
 
 from book.tools import ROOT
 from book.tools.live.quotes import unmarked
-from book.tools.plain import Links, plain_markdown, targets
+from book.tools.plain import Links, linked, plain_markdown, targets
 from book.tools.stage import config, figure_options, newcommands
 
 
 def preface(notebook: NotebookNode, wheel: str) -> str:
     """Return a first cell that says what the chapter needs, and defines the book's macros."""
     settings = config()
-    site = settings["html"]["baseurl"].rstrip("/")
+    site, repository = settings["html"]["baseurl"].rstrip("/"), settings["repository"]["url"]
     how = (
         f"`pip install {site}/{wheel}`"
         if site
         else f"get `{wheel}` from the book's site, and `pip install` it"
     )
-    text = f"A chapter of *{settings['title']}*. To run it, {how}."
+    title = f"[*{settings['title']}*]({site}/)" if site else f"*{settings['title']}*"
+    source = f" ([source]({repository}))" if repository else ""
+    data = f"[`data.zip`]({site}/data.zip)" if site else "`data.zip` from the top of the site"
+    text = f"A chapter of {title}{source}. To run it, {how}."
     if runs := notebook.metadata.ewnn.stored_runs:
         text += (
             f" It reads the stored runs {', '.join(f'`{name}`' for name in runs)}: set `data_dir` to the"
-            " repository's `book/data`, or to an unpacked copy of `data.zip` from the top of the site."
+            f" repository's `book/data`, or to an unpacked copy of {data}."
         )
     macros = newcommands(settings["sphinx"]["config"]["mathjax3_config"]["tex"]["macros"])
     return f"{text}\n${' '.join(macros)}$"
@@ -62,8 +66,16 @@ def build_wheel(site: Path) -> str:
     return next(site.glob("ewnn-*.whl")).name
 
 
+def citation() -> str:
+    """Return CITATION.cff, with those of the site's and the repository's addresses that are set."""
+    settings = config()
+    addresses = {"url": settings["html"]["baseurl"], "repository-code": settings["repository"]["url"]}
+    fields = yaml.safe_load((ROOT / "CITATION.cff").read_text(encoding="utf-8"))
+    return yaml.safe_dump(fields | {key: url for key, url in addresses.items() if url}, sort_keys=False)
+
+
 def prepare(site: Path) -> None:
-    """Rewrite the notebooks behind the download buttons, and add the stored runs and the wheel."""
+    """Rewrite the notebooks behind the download buttons, and add the other files to download."""
     wheel, known, address = build_wheel(site), targets(site), config()["html"]["baseurl"]
     for path in (site / "_sources").rglob("*.ipynb"):
         notebook = nbformat.reads(unmarked(path.read_text(encoding="utf-8")), as_version=4)
@@ -71,6 +83,7 @@ def prepare(site: Path) -> None:
         standalone(notebook, Links(known, page, address), wheel)
         nbformat.write(notebook, path)
     shutil.make_archive(str(site / "data"), "zip", ROOT / "book", "data")
+    (site / "CITATION.cff").write_text(citation(), encoding="utf-8")
 
 
 def copy(site: Path, folder: Path) -> int:
@@ -83,5 +96,7 @@ def copy(site: Path, folder: Path) -> int:
             if not (target := folder / source.relative_to(root)).exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source, target)
+                if target.suffix == ".ipynb":
+                    target.write_text(linked(target.read_text(encoding="utf-8")), encoding="utf-8")
                 added += 1
     return added

@@ -8,6 +8,7 @@ from docutils import nodes
 from sphinx.addnodes import number_reference
 from sphinx.application import Sphinx
 from sphinx.config import Config
+from sphinx.environment import BuildEnvironment
 from sphinx.util.fileutil import copy_asset
 
 from book.tools import equations, markup, vendor
@@ -16,6 +17,7 @@ from book.tools.stage import newcommands
 
 STATIC = Path(__file__).with_name("static")
 _UNUSED = re.compile("thebe|toggle", re.IGNORECASE)
+_TO_DOCS = re.compile(r'(?P<start>id="(?P<name>[\w.]+)">\s*<a class="viewcode-back" href=")[^"]*"')
 
 
 def configure(app: Sphinx, config: Config) -> None:
@@ -60,6 +62,27 @@ def mend_page(app: Sphinx, page: str, template: str, context: dict[str, Any], do
                 button["url"] = f"{button['url'].removesuffix('.ipynb')}.md"
 
 
+def mend_links_to_docs(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    """viewcode takes all that a file defines to be documented under one module's name."""
+    if not page.startswith("_modules/"):
+        return
+    module = page.removeprefix("_modules/").replace("/", ".")
+    objects = app.env.domaindata["py"]["objects"]
+
+    def mended(match: re.Match[str]) -> str:
+        entry = objects.get(f"{module}.{match['name']}")  # also has an alias for what is documented elsewhere
+        if not entry:
+            return match[0]
+        return f'{match["start"]}{app.builder.get_relative_uri(page, entry.docname)}#{entry.node_id}"'
+
+    context["body"] = _TO_DOCS.sub(mended, context["body"])
+
+
+def typeset_search_results(app: Sphinx, env: BuildEnvironment) -> None:
+    # Sphinx gives MathJax only to pages with formulas, and search.js quotes some.
+    env.domaindata["math"]["has_equations"]["search"] = True
+
+
 def make_cells_live(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
     if context.get("page_source_suffix") == ".ipynb":
         attributes: dict[str, Any] = {"type": "module", "data-page": page}
@@ -78,9 +101,13 @@ def spell_out_exercises(app: Sphinx, doctree: nodes.document, page: str) -> None
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("ewnn_vendor", False, "env")
     app.add_css_file("book.css")
-    app.add_js_file("book.js")
+    for script in ("book.js", "formulas.js", "search.js"):
+        app.add_js_file(script, priority=600)  # after MathJax's settings
     app.connect("config-inited", configure)
     app.connect("html-page-context", make_cells_live)
+    app.connect("html-page-context", mend_links_to_docs)
+    app.connect("env-updated", typeset_search_results)
+    app.connect("doctree-resolved", equations.index_numbers)
     app.connect("html-page-context", mend_page, priority=900)
     app.connect("doctree-resolved", spell_out_exercises)
     app.connect("autodoc-process-docstring", markup.set_subscripts, priority=100)

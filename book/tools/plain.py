@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bs4 import BeautifulSoup, Tag
-from pybtex.database import parse_file
+from pybtex.database import BibliographyData, parse_file
 from pybtex.richtext import Text
 
 from book.tools import ROOT
@@ -23,13 +23,20 @@ _LINK = re.compile(r"\[([^]]+)\]\(((?:sec|ch|ref)-[\w-]+)\)")
 
 
 @cache
-def _citation(key: str) -> str:
-    """A source by author and year, with a link if it is a preprint."""
-    entry = parse_file(ROOT / "book/references.bib").entries[key]
+def _sources() -> BibliographyData:
+    return parse_file(ROOT / "book/references.bib")
+
+
+def _citation(key: str, *, in_brackets: bool) -> str:
+    """A source by author and year, with a link if it has an arXiv number or a DOI."""
+    entry = _sources().entries[key]
     names = [Text.from_latex(" ".join(each.last_names)).render_as("text") for each in entry.persons["author"]]
     authors = f"{names[0]} et al." if len(names) > 2 or "others" in names else " and ".join(names)
-    text = f"{authors} ({entry.fields['year']})"
-    return f"[{text}](https://arxiv.org/abs/{entry.fields['eprint']})" if "eprint" in entry.fields else text
+    text = f"{authors}, {entry.fields['year']}" if in_brackets else f"{authors} ({entry.fields['year']})"
+    for field, address in (("eprint", "https://arxiv.org/abs"), ("doi", "https://doi.org")):
+        if field in entry.fields:
+            return f"[{text}]({address}/{entry.fields[field]})"
+    return text
 
 
 class Target(NamedTuple):
@@ -64,7 +71,11 @@ def _name(element: Tag) -> str:
 
 @dataclass(frozen=True)
 class Links:
-    """Links from one page. They lead to the site if it has an `address`, and else to the other notebooks."""
+    """Links from one page. They lead to the site if it has an `address`.
+
+    A download has no other chapter beside it. So without an address, a reference to one is text, which
+    `linked` turns into a link where the notebooks lie together.
+    """
 
     known: dict[str, Target]
     page: str
@@ -88,7 +99,13 @@ class Links:
             return f"[{text}]({self.address.rstrip('/')}/{page}.html#{anchor})"
         if not pages([page])[0].is_chapter:
             return f"*{text}*"
-        return f"[{text}]({posixpath.relpath(page, posixpath.dirname(self.page) or '.')}.ipynb#{label})"
+        path = posixpath.relpath(page, posixpath.dirname(self.page) or ".")
+        return f"<span data-link='{path}.ipynb#{label}'>{text}</span>"
+
+
+def linked(text: str) -> str:
+    """Turn the references to other notebooks into links."""
+    return re.sub(r"<span data-link='([^']+)'>(.*?)</span>", r"[\2](\1)", text)
 
 
 def plain_markdown(text: str, links: Links) -> str:
@@ -105,7 +122,10 @@ def plain_markdown(text: str, links: Links) -> str:
     def role(match: re.Match[str]) -> str:
         kind, target = match.groups()
         if kind.startswith("cite"):
-            return "; ".join(_citation(key.strip()) for key in target.split(","))
+            cited = "; ".join(
+                _citation(key.strip(), in_brackets=kind == "cite:p") for key in target.split(",")
+            )
+            return f"({cited})" if kind == "cite:p" else cited
         if kind.startswith("py:"):
             return f"`{target}`"
         text, _, label = target.rstrip(">").rpartition(" <")

@@ -19,6 +19,7 @@ from ewnn.plots._notebook import RECORD
 
 CONFIG = ROOT / "_config.yml"
 QUOTE = re.compile(r"\{glue:text\}`([^`]+)`")
+_VERDICT = re.compile(r"    (agree|as it should be)\b")
 
 
 def config() -> dict[str, Any]:
@@ -92,11 +93,34 @@ def finished(path: Path, on_paper: bool) -> NotebookNode:
                 cell.metadata.tags = [
                     tag.replace("hide-", "remove-") for tag in cell.metadata.get("tags", [])
                 ]
+            elif _is_check(cell):
+                prompts = {"code_prompt_show": "Show the check", "code_prompt_hide": "Hide the check"}
+                cell.metadata["mystnb"] = prompts | cell.metadata.get("mystnb", {})
             cell.outputs = [output for output in cell.outputs if RECORD not in output.get("data", {})]
             for options in cell.metadata.get("mystnb", {}).values():
                 for key in {"caption", "alt"} & set(options if isinstance(options, dict) else ()):
                     options[key] = fill_quotes(options[key], quotes, mark=key == "caption" and not on_paper)
     return notebook
+
+
+def _is_check(cell: NotebookNode) -> bool:
+    """Whether a cell is folded, draws nothing, and prints a verdict of `ewnn.plots.check`."""
+    printed = "".join(output.get("text", "") for output in cell.outputs)
+    is_folded = "hide-input" in cell.metadata.get("tags", [])
+    return is_folded and not figure_options(cell) and bool(_VERDICT.search(printed))
+
+
+def with_addresses(text: str) -> str:
+    """Add the site's and the repository's addresses, if they are set, to the book's BibTeX entry."""
+    settings = config()
+    site, repository = settings["html"]["baseurl"], settings["repository"]["url"]
+
+    def add(entry: re.Match[str]) -> str:
+        note = f"{entry[2]}. Source at {repository}" if site and repository else entry[2]
+        url = f"  url    = {{{site or repository}}},\n" if site or repository else ""
+        return f"{entry[1]}{note}}},\n{url}"
+
+    return re.sub(r"(@misc\{ewnn,\n(?:  .*\n)*?  note += \{)(.*)\},\n", add, text)
 
 
 def figure_options(cell: NotebookNode) -> dict[str, str]:
@@ -128,7 +152,8 @@ def stage(chosen: Sequence[Page], notebooks: Path, tree: Path, *, on_paper: bool
     shutil.copytree(ROOT / "book", tree, ignore=shutil.ignore_patterns("*.md", "*.ipynb", "tools", ".*"))
     for page in chosen:
         if not page.is_chapter:
-            shutil.copy(page.source, tree / f"{page.path}.md")
+            text = with_addresses(page.source.read_text(encoding="utf-8"))
+            (tree / f"{page.path}.md").write_text(text, encoding="utf-8")
             continue
         try:
             notebook = finished(page.executed(notebooks), on_paper)

@@ -6,11 +6,13 @@ import sys
 
 import nbformat
 import pytest
+import yaml
 from bs4 import BeautifulSoup
+from pybtex.database import parse_string
 
 from book.tools import downloads, stage, vendor
 from book.tools.chapters import pages, parse_overrides
-from book.tools.plain import Links, Target, plain_markdown
+from book.tools.plain import Links, Target, linked, plain_markdown
 
 QUOTES = {
     name: {"text": text} for name, text in dict(a="0.25", tiny="-3.1e-07", share="12%", never="inf").items()
@@ -71,14 +73,22 @@ def test_downloads_are_in_plain_markdown():
     )
 
 
-def test_a_reference_leads_to_the_site_or_else_to_the_other_notebook():
+def test_a_reference_leads_to_the_site_or_else_only_to_a_notebook_that_is_there():
     text = "{eq}`eq-x` and {ref}`ref-z`"
-    assert plain_markdown(text, Links(KNOWN, "beyond/glass")) == (
-        "[(4.2)](../theory/replica.ipynb#eq-x) and *Command line*"
-    )
+    alone = plain_markdown(text, Links(KNOWN, "beyond/glass"))
+    assert re.sub("<.*?>", "", alone) == "(4.2) and *Command line*"
+    assert linked(alone) == "[(4.2)](../theory/replica.ipynb#eq-x) and *Command line*"
     assert plain_markdown(text, Links(KNOWN, "beyond/glass", "https://example.org/book/")) == (
         "[(4.2)](https://example.org/book/theory/replica.html#equation-eq-x)"
         " and [Command line](https://example.org/book/reference/cli.html#ref-z)"
+    )
+
+
+def test_a_download_cites_by_author_and_year():
+    text = "{cite:t}`engel2001statistical,martinelli2023expand` {cite:p}`mezard2009information`"
+    assert plain_markdown(text, Links(KNOWN, "index")) == (
+        "Engel and Van den Broeck (2001); [Martinelli et al. (2023)](https://arxiv.org/abs/2304.12794)"
+        " (Mézard and Montanari, 2009)"
     )
 
 
@@ -86,6 +96,8 @@ def test_a_reference_leads_to_the_site_or_else_to_the_other_notebook():
 def test_a_download_has_its_captions_and_no_reference_is_left_unresolved(site, chapter):
     cells = nbformat.read(site / f"_sources/{chapter.path}.ipynb", as_version=4).cells
     text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    assert not re.search(r"\]\([\w./]+\.ipynb", text)  # a download stands alone
+    text = linked(text)
     for name in re.findall(r"name: (fig-[\w-]+)", chapter.source.read_text(encoding="utf-8")):
         assert re.search(rf'<a id="{name}"></a>\*\*Fig\. \S+\*\* \S', text)
 
@@ -96,41 +108,81 @@ def test_a_download_has_its_captions_and_no_reference_is_left_unresolved(site, c
         assert f'<a id=\\"{label}\\">' in file.read_text(encoding="utf-8"), label
 
 
-def preview(name, notebooks, out, setting):
-    """Build one page after `setting`, a line of Python. Return the site and what the build printed.
+def page_of(site, path):
+    return BeautifulSoup((site / f"{path}.html").read_text(encoding="utf-8"), "html.parser")
+
+
+def bibtex(site):
+    return parse_string(
+        page_of(site, "reference/install").select_one(".highlight-bibtex").text, "bibtex"
+    ).entries
+
+
+def preview(names, notebooks, out, setting):
+    """Build some pages after `setting`, a line of Python. Return the site and what the build printed.
 
     It gets a process of its own: sphinx-external-toc inspects every live object, and trips over the dead
     weak references that other tests leave behind.
     """
     code = f"from pathlib import Path; from book.tools import __main__, stage, vendor; import os; {setting}"
-    arguments = ["html", name, "--notebooks", notebooks, "--out", out]
+    arguments = ["html", *names.split(), "--notebooks", notebooks, "--out", out]
     command = [sys.executable, "-c", f"{code}; __main__.app()", *arguments]
     done = subprocess.run(command, cwd=stage.ROOT, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     return out / "html", done.stdout
 
 
-def test_binder_buttons_follow_the_repository_url(notebooks, tmp_path):
-    def binder_links(url):
-        config = (stage.ROOT / "_config.yml").read_text(encoding="utf-8")
-        (tmp_path / "_config.yml").write_text(
-            re.sub(r"(?m)^  url:.*", f'  url: "{url}"', config), encoding="utf-8"
-        )
-        setting = f"stage.CONFIG = Path({str(tmp_path / '_config.yml')!r})"
-        site, _ = preview("regime", notebooks, tmp_path, setting)
-        page = BeautifulSoup((site / "problem/regime.html").read_text(encoding="utf-8"), "html.parser")
-        return [link["href"] for link in page.select('a[href*="mybinder"]')]
+def test_the_addresses_reach_the_buttons_the_downloads_and_the_citation(notebooks, tmp_path):
+    repository, address = "https://github.com/OWNER/NAME", "https://example.org/book"
+    settings = yaml.safe_load(stage.CONFIG.read_text(encoding="utf-8"))
+    settings["repository"]["url"], settings["html"]["baseurl"] = repository, address
+    (tmp_path / "_config.yml").write_text(yaml.safe_dump(settings), encoding="utf-8")
+    setting = f"stage.CONFIG = Path({str(tmp_path / '_config.yml')!r})"
+    site, _ = preview("regime teacher install", notebooks, tmp_path, setting)
 
-    assert binder_links("") == []
-    (link,) = binder_links("https://github.com/OWNER/NAME")
-    assert "/gh/OWNER/NAME/main?urlpath=lab/tree/book/problem/regime.md" in link
+    (binder,) = page_of(site, "problem/regime").select('a[href*="mybinder"]')
+    assert "/gh/OWNER/NAME/main?urlpath=lab/tree/book/problem/regime.md" in binder["href"]
+    download = (site / "_sources/problem/regime.ipynb").read_text(encoding="utf-8")
+    assert f"pip install {address}/ewnn-" in download and f"]({repository})" in download
+    assert f"]({address}/problem/teacher.html#" in download
+    book = bibtex(site)["ewnn"].fields
+    assert book["url"] == address and repository in book["note"]
+    cff = yaml.safe_load((site / "CITATION.cff").read_text(encoding="utf-8"))
+    assert (cff["url"], cff["repository-code"]) == (address, repository)
+
+
+def test_there_is_a_binder_button_only_with_a_repository(site):
+    buttons = page_of(site, "problem/regime").select('a[href*="mybinder"]')
+    assert bool(buttons) == bool(stage.config()["repository"]["url"])
+
+
+def test_the_bibtex_gives_the_book_and_the_paper_as_the_citation_file_does(site):
+    cff = yaml.safe_load((stage.ROOT / "CITATION.cff").read_text(encoding="utf-8"))
+    (paper,) = cff["references"]
+    assert [(entry.fields["title"], int(entry.fields["year"])) for entry in bibtex(site).values()] == [
+        (paper["title"], paper["year"]),
+        (cff["title"], cff["date-released"].year),
+    ]
+
+
+def test_a_folded_check_keeps_its_verdict_in_the_download_and_on_paper(site, notebooks):
+    def verdicts(notebook, tag):
+        folded = [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
+        assert not any({"remove-cell", "remove-output"} & set(cell.metadata.tags) for cell in folded)
+        return sum(output.get("text", "").count("    agree") for cell in folded for output in cell.outputs)
+
+    run = notebooks / "specialisation.ipynb"
+    count = verdicts(nbformat.read(run, as_version=4), "hide-input")
+    assert verdicts(stage.finished(run, on_paper=True), "remove-input") == count > 0
+    download = nbformat.read(site / "_sources/theory/specialisation.ipynb", as_version=4)
+    assert verdicts(download, "hide-input") == count
 
 
 def test_without_npm_the_site_uses_cdns_and_says_so(notebooks, tmp_path):
     setting = f"vendor.VENDOR = Path({str(tmp_path / 'vendor')!r}); os.environ['PATH'] = ''"
     site, printed = preview("index", notebooks, tmp_path, setting)
     assert "npm is missing" in printed
-    page = BeautifulSoup((site / "index.html").read_text(encoding="utf-8"), "html.parser")
+    page = page_of(site, "index")
     remote = " ".join(script["src"] for script in page.select('script[src^="https://"]'))
     assert all(name in remote for name in ("mathjax", "require", "html-manager"))
 
@@ -138,7 +190,9 @@ def test_without_npm_the_site_uses_cdns_and_says_so(notebooks, tmp_path):
 def test_copies_of_the_chapters_find_their_data_and_keep_a_readers_edits(site, tmp_path):
     assert downloads.copy(site, tmp_path) > 0
     assert (tmp_path / "beyond/../data/hard_phase/results.csv").exists()
-    assert "{glue:text}" not in (tmp_path / "beyond/glass.ipynb").read_text(encoding="utf-8")
+    chapter = (tmp_path / "beyond/glass.ipynb").read_text(encoding="utf-8")
+    assert "{glue:text}" not in chapter
+    assert stage.config()["html"]["baseurl"] or "](../theory/" in chapter
 
     (tmp_path / "index.ipynb").write_text("my notes", encoding="utf-8")
     (tmp_path / "beyond/glass.ipynb").unlink()

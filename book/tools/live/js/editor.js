@@ -15,7 +15,7 @@ export async function makeEditor(code, { source, onChange, onRun }) {
   // Tab indents, as in any editor. Escape leaves, so that the keyboard is never trapped.
   const leave = () => code.closest(".cell_input").querySelector(".live-tools button").focus();
   const keys = { ...commands.defaultKeymap, "8+Enter": () => (onRun(), true), Escape: () => (leave(), true) };
-  const options = { language: "python", value: source(), tabSize: 4, lineNumbers: false, wordWrap: innerWidth >= 700 };
+  const options = { language: "python", value: source(), tabSize: 4, lineNumbers: false };
   const editor = createEditor(code.parentElement, options, commands.editorCommands(keys), commands.editHistory());
   delete editor.keyCommandMap.Escape;
   editor.textarea.ariaLabel = "Python code. Shift-Enter runs it, and Escape leaves the editor.";
