@@ -1,7 +1,7 @@
 // The buttons under a learning curve: pin it, save it, or copy its Python.
 
 // None is the blue or the orange of a phase, or the grey of an unstable solution.
-const PIN_COLOURS = ["#8E44EC", "#2E8B22", "#E0218A", "#00B8C4", "#C9B200", "#8C564B", "#F49AC2", "#8FD14F"];
+const PIN_COLOURS = ["#8E44EC", "#E0218A", "#00B8C4", "#C9B200", "#8C564B", "#8FD14F", "#F49AC2", "#2E7D22"];
 const MOST_PINS = PIN_COLOURS.length;
 const TOO_MANY_PINS = `At most ${MOST_PINS} curves can be pinned.`;
 
