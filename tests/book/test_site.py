@@ -153,6 +153,7 @@ def test_a_product_gets_a_sign_where_it_is_broken_and_nothing_else_does(visit):
         (r"\frac{a+b+c}{2}\, \dd P(\theta)", r"\prod_{p=1}^n f(y_p)"),
         (r"\bigl(abcdefg\bigr)^2", r"\bigl(abcdefg\bigr)"),
         (r"e^{abcdefghijk}\,", r"\sqrt{abcdefg}"),
+        (r"\frac{a+b+c}{\gamma}", r"\min_m f(abcd)"),
     ]:
         assert tab.evaluate(SIGNS, [left + right, 600]) == {"possible": ANY, "shown": 0}
         assert tab.evaluate(SIGNS, [left + right, 150]) == {"possible": ANY, "shown": 1}

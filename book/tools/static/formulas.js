@@ -22,7 +22,7 @@ if (window.MathJax) {
   const isProduct = (left, right, spaced) => {
     const closed = /^[)\]}⟩]$/.test(text(left)) || isQuotient(left) || left.kind === "msqrt";
     if (!(closed || left.kind === "mn" || isVariable(left))) return false;
-    if (/^[∏∑∫]$/.test(text(right))) return true;
+    if (/^([∏∑∫]|min|max|inf|sup|lim)$/.test(text(right))) return true;
     return (closed || spaced) && (/^[([{⟨]$/.test(text(right)) || ["mi", "mn", "mfrac", "msqrt"].includes(right.kind));
   };
 
