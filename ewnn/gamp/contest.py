@@ -1,6 +1,8 @@
 """Where GAMP-RIE's own leave-one-out error cannot be trusted, cross-validation decides among predictors."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -67,7 +69,7 @@ def entrants(problem: Problem, split: Split) -> list[Entrant]:
         y = problem.y - added_noise(problem.model.channel)[0]
         found.append(_mean(Z, y, split))
         for each in [Z.frame] if frame is None else [frame, frame.as_given()[0]]:
-            found += _ridges(lambda each=each: Whitened(Z.X, each), y, split)  # type: ignore[misc]
+            found += _ridges(partial(Whitened, Z.X, each), y, split)
     if Z.n >= _ROWS_PER_COLUMN * Z.d or not found:
         for denoiser in filter(None, [problem.models_denoiser, problem.learnt_denoiser]):
             found += _message_passing(problem, denoiser, split)
@@ -103,9 +105,8 @@ def _least_blend(misses: Array, allowed: Array) -> Array:
     columns = misses[allowed].T / (np.linalg.norm(misses[allowed], axis=1).min() + 1e-150)
     # Least squares for the misses to cancel and the weights to sum to 1. Rescaled, it is the exact optimum.
     weights = np.zeros(len(misses))
-    weights[allowed] = nnls(
-        np.vstack([columns, np.ones(allowed.sum())]), np.append(np.zeros(len(columns)), 1)
-    )[0]
+    target = np.append(np.zeros(len(columns)), 1)
+    weights[allowed] = nnls(np.vstack([columns, np.ones(allowed.sum())]), target)[0]
     return weights / weights.sum()
 
 
@@ -152,8 +153,7 @@ def _ridges(whitened: Callable[[], Whitened], y: Array, split: Split) -> Iterato
 
         def finish() -> Final:
             Z = whitened()
-            for fit in ridge_path(Z, y, path[:count]):  # noqa: B007
-                pass
+            (fit,) = deque(ridge_path(Z, y, path[:count]), maxlen=1)
             return Final(Z.of_u(fit), [{"variance": loss} for loss in [float(y.var()), *losses[:count]]])
 
         return Entrant("ridge", 2 if path[0].quadratic else 1, tried[count - 1], finish), path[count - 1]

@@ -49,11 +49,8 @@ def learn(model: Model, data: Data, options: fitting.Options) -> Outcome:
 
 def _by_the_model(problem: Problem) -> Outcome | None:
     model, data, Z, denoiser = problem.model, problem.data, problem.Z, problem.models_denoiser
-    if (
-        denoiser is None
-        or not problem.spread.is_plausible
-        or not (problem.has_models_inputs or problem.is_normal)
-    ):
+    suits_inputs = problem.has_models_inputs or problem.is_normal
+    if denoiser is None or not suits_inputs or not problem.spread.is_plausible:
         return None
     options = problem.options if Z.frame is None else problem.options.joint
     kept, history, failure = fitting.fit(model, denoiser, Z, data.y, options, problem.judge(1.0))
@@ -61,9 +58,8 @@ def _by_the_model(problem: Problem) -> Outcome | None:
     outcome = Outcome(Z.of_x(Z.of_u(kept.predictor)), variance, 1.0, denoiser.name, history, failure)
 
     is_recovered = kept.variance < RECOVERED * model.r_K  # what is left of y - ω is rounding
-    is_borne_out = problem.is_normal and (
-        is_recovered or surprise(model.channel, data.y, kept.omega, kept.variance) < 5
-    )
+    fits_labels = is_recovered or surprise(model.channel, data.y, kept.omega, kept.variance) < 5
+    is_borne_out = problem.is_normal and fits_labels
     if not problem.has_models_inputs:
         return outcome if is_borne_out and not failure else None
     if is_borne_out:
@@ -89,9 +85,8 @@ def _by_leaving_one_out(problem: Problem) -> Outcome | None:
         return None
     variance = best_variance(problem.model, problem.y, kept.omega)
     variance += (kept.variance - denoiser.higher_orders) * problem.whitening_penalty
-    return _in_units(
-        problem, denoiser.name, contest.Final(Z.of_u(kept.predictor), history), variance, kept.leverage
-    )
+    final = contest.Final(Z.of_u(kept.predictor), history)
+    return _in_units(problem, denoiser.name, final, variance, kept.leverage)
 
 
 def _by_cross_validation(problem: Problem) -> Outcome:
@@ -103,17 +98,15 @@ def _by_cross_validation(problem: Problem) -> Outcome:
         failed = [i for i, final in finals.items() if final.failure]
         if not (failed and contest.takes_squares(model)):
             break
-        entrants = [
-            each for i, each in enumerate(entrants) if i not in failed
-        ]  # ridge regression never fails
+        # Ridge regression never fails, so this ends.
+        entrants = [each for i, each in enumerate(entrants) if i not in failed]
 
     chief = max(finals, key=lambda i: shares[i])
     blend = Quadratic.blend([final.predictor for final in finals.values()], shares[list(finals)])
     leverage = np.fmin.reduce([entrant.leverage for entrant in entrants])
     variance = best_variance(model, y, shares @ [entrant.omega for entrant in entrants])
-    return _in_units(
-        problem, entrants[chief].name, finals[chief]._replace(predictor=blend), variance, leverage
-    )
+    final = finals[chief]._replace(predictor=blend)
+    return _in_units(problem, entrants[chief].name, final, variance, leverage)
 
 
 def _in_units(problem: Problem, name: str, final: contest.Final, variance: float, leverage: float) -> Outcome:
@@ -133,7 +126,6 @@ def _in_units(problem: Problem, name: str, final: contest.Final, variance: float
 def _by_the_mean(model: Model, data: Data) -> Outcome:
     """For inputs, or labels, that are all the same."""
     kept = fitting.mean_alone(model, model.activation, data.d, data.y)
-    variance = (
-        float(data.y.var(ddof=min(data.n - 1, 1)) * (1 + 1 / data.n)) if model is FREE else kept.variance
-    )
+    measured = float(data.y.var(ddof=min(data.n - 1, 1)) * (1 + 1 / data.n))
+    variance = measured if model is FREE else kept.variance
     return Outcome(kept.predictor, variance, 1.0, "none", [{"variance": variance}])

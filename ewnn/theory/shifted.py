@@ -74,15 +74,8 @@ class Shifted:
 
         # The error first falls at snr = 1/(E c²)², and the cuts then spread out evenly in its logarithm.
         first = 1 / self.covariance.mean_square**2
-        cuts = [
-            0,
-            *np.geomspace(first / 2, 0.5, 2 + int(-np.log10(first))),
-            1.5,
-            3.5,
-            8,
-            20,
-            np.log1p(MAX_SNR),
-        ]
+        early = np.geomspace(first / 2, 0.5, 2 + int(-np.log10(first)))
+        cuts = [0, *early, 1.5, 3.5, 8, 20, np.log1p(MAX_SNR)]
         tolerance = 3e-6 * min(2 * self.mean**2, 1) ** 0.5
         return Interpolant(scaled_error, np.unique(cuts), tolerance, "mmse_S", closed=True)
 
