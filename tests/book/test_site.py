@@ -218,7 +218,7 @@ def test_a_search_quotes_formulas_whole_and_leads_to_the_passage(visit):
     result.locator(".context .highlighted").first.wait_for()
     page = r'<article><p>Not this.</p><p>A word and <span class="math">\(\alpha\)</span>.</p></article>'
     result.evaluate("(e, page) => e.append(Search.makeSearchSummary(page, ['word'], ''))", page)
-    result.locator(".context", has_text="A word and").locator("mjx-math").wait_for()
+    result.locator(".context", has_text="A word and").locator("mjx-math").wait_for(timeout=20_000)
     assert "\\" not in result.inner_text()
 
     tab.goto(

@@ -17,9 +17,10 @@
     return found;
   };
 
-  // The first passage with the most of the stems. Prose goes before code.
+  // The first passage with the most of the stems, best as a phrase. Prose goes before code.
   const passage = (root, stems) => {
     const patterns = stems.map((stem) => pattern([stem]));
+    patterns.push(new RegExp(patterns.map((one) => one.source).join("\\P{L}+"), "iu"));
     let [best, most] = [undefined, 0];
     for (const each of root.querySelectorAll(PASSAGES)) {
       const text = texts(each).map((node) => node.data).join("");
@@ -50,7 +51,12 @@
     return node.matches?.(NOT_PROSE) ? [] : [...node.childNodes].flatMap(pieces);
   };
 
-  const typeset = (element) => window.MathJax?.startup?.promise.then(() => MathJax.typesetPromise([element]));
+  const typeset = (element) =>
+    window.MathJax?.startup?.promise.then(() => {
+      // Lazy typesetting leaves blank some of the formulas that come after the page has loaded.
+      MathJax.startup.document.options.lazyAlwaysTypeset = ["#search-results"];
+      return MathJax.typesetPromise([element]);
+    });
 
   const summary = (html, terms, ending) => {
     const stems = [...terms];
