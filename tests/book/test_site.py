@@ -171,7 +171,8 @@ def test_a_link_to_a_function_says_that_it_is_one(site):
 def test_a_folded_check_is_one_line_over_its_verdict_and_its_code_does_not_wrap(visit):
     tab = visit("problem/teacher")
     cell = tab.locator("div.cell", has_text="Show the check").first
-    line, verdict = cell.locator("summary").bounding_box(), cell.locator(".cell_output").bounding_box()
+    parts = cell.locator("summary, .cell_output")
+    line, verdict = parts.evaluate_all("all => all.map(e => e.getBoundingClientRect().toJSON())")
     assert line["height"] < 32 and 0 <= verdict["y"] - line["y"] - line["height"] < 8
     assert re.search("agree|as it should be", cell.inner_text())
     assert tab.locator("div.cell:has(figure)", has_text="Show the check").count() == 0
