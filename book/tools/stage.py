@@ -19,7 +19,7 @@ from ewnn.plots._notebook import RECORD
 
 CONFIG = ROOT / "_config.yml"
 QUOTE = re.compile(r"\{glue:text\}`([^`]+)`")
-_VERDICT = re.compile(r"    (agree|as it should be)\b")
+_VERDICT = re.compile(r"    (agree|differ|holds)\b")
 
 
 def config() -> dict[str, Any]:

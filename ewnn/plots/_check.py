@@ -68,7 +68,7 @@ def check(
     i = np.argmin(room)
 
     between = f"  {_SIGNS[relation]}  "
-    verdict = "agree" if relation == "=" else "as it should be"
+    verdict = {"=": "agree", "!=": "differ"}.get(relation, "holds")
     shown = [_digits(a[i], a_error[i]), _digits(b[i], b_error[i])]
     values = between.join(f"{name.replace('_', ' ')} {text}" for name, text in zip(sides, shown, strict=True))
     line = f"{what}{f' (worst of {a.size})' if a.size > 1 else ''}:  {values}"

@@ -76,7 +76,7 @@ def test_every_derived_equation_has_a_cell_that_shows_its_verdict(notebooks, cha
     for cell in code_cells(read(chapter.executed(notebooks))):
         if claimed := {tag.removeprefix("eq-") for tag in tags(cell) if tag.startswith("eq-")}:
             assert not tags(cell) & {"hide-cell", "remove-cell"}
-            assert count_checks(cell.source) and re.search("agree|should", printed(cell)), claimed
+            assert count_checks(cell.source) and re.search("agree|differ|holds", printed(cell)), claimed
             checked |= claimed
     assert checked == set(labels) - set(EXPECTED.get(chapter.name, {}).get("defined", []))
 

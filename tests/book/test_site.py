@@ -174,7 +174,7 @@ def test_a_folded_check_is_one_line_over_its_verdict_and_its_code_does_not_wrap(
     parts = cell.locator("summary, .cell_output")
     line, verdict = parts.evaluate_all("all => all.map(e => e.getBoundingClientRect().toJSON())")
     assert line["height"] < 32 and 0 <= verdict["y"] - line["y"] - line["height"] < 8
-    assert re.search("agree|as it should be", cell.inner_text())
+    assert re.search("agree|differ|holds", cell.inner_text())
     assert tab.locator("div.cell:has(figure)", has_text="Show the check").count() == 0
     cell.locator("summary").click()
     assert cell.locator(".cell_input pre").evaluate("e => getComputedStyle(e).whiteSpace") == "pre"

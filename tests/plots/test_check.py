@@ -11,6 +11,12 @@ def test_it_shows_both_sides_and_the_verdict(capsys):
     assert capsys.readouterr().out == "V:  formula 0.0405    by hand 0.04091 ± 0.00040    agree\n"
 
 
+@pytest.mark.parametrize(("relation", "verdict"), [("!=", "differ"), ("<", "holds"), ("<=", "holds")])
+def test_a_known_difference_does_not_read_as_a_success(capsys, relation, verdict):
+    check("V", relation, theory=1, simulation=2)
+    assert capsys.readouterr().out.endswith(f"    {verdict}\n")
+
+
 def test_an_allowance_is_shown(capsys):
     check("V", a=1, b=1.05, rtol=0.1)
     assert "agree (allowing 0.1)" in capsys.readouterr().out
