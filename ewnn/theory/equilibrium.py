@@ -89,7 +89,7 @@ def transition(model: Model, *, theory: str = "auto") -> float:
 
     In the paper's theory it is (6), the least α at which specialisation has less information than the
     universal phase. In the unified one it is the least α at which the equilibrium has learnt half of the
-    Hermite orders 3 and up: E v² g(Q(v)) = g(1)/2. That is the jump where there is one, and otherwise the
+    Hermite orders 3 and up: E v² g(Q(v)) = g(1)/2. That is at a jump if one crosses it, and otherwise the
     middle of the crossover. A quadratic activation has no such orders, and only its jump; where that
     is smoothed out, as by a spread of read-outs, discrete weights specialise at E v² Q(v) = 1/2.
 
