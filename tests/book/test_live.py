@@ -322,7 +322,8 @@ SHOWN = """(cell, part) => {
     const outputs = [...cell.querySelectorAll(`:is(.cell_output, figure) > ${part}:not(figure, figcaption)`)];
     const count = (what) => outputs.filter((e) => e.querySelector(what)).length;
     const printed = outputs.filter((e) => e.matches('.stream')).map((e) => e.textContent).join();
-    return [printed.match(/    (agree|differ|holds)/g)?.length ?? 0, count('table'), count('img, .ewnn-plot')];
+    const verdicts = printed.match(/ {4}(agree|differ|holds)/g)?.length ?? 0;
+    return [verdicts, count('table'), count('img, .ewnn-plot')];
 }"""
 
 
