@@ -112,6 +112,12 @@ def test_each_control_has_a_name_and_changes_the_curves(visit, path):
             assert figure.locator(".ewnn-y").count() >= 3
 
 
+def repeats_the_equilibrium(model, alpha):
+    """The specialised solution without overlap can have the universal error, as when μ2 = 0."""
+    specialised = ewnn.solve(model, alpha, phase="specialisation").mmse
+    return specialised == pytest.approx(ewnn.solve(model, alpha).mmse, rel=1e-6, abs=0)
+
+
 def check_learning_curve(widget, model, field):
     """The values under the pointer, and the transition in the legend."""
     alpha_sp = ewnn.transition(model)
@@ -124,8 +130,8 @@ def check_learning_curve(widget, model, field):
         assert winner.startswith(ewnn.solve(model, alpha).phase) or tie
         for label, value in shown.items():
             options = {"phase": "equilibrium"} if label == winner else OTHER_SOLUTIONS[label]
-            if label == "specialisation, metastable" and model.activation.mu2 == 0:
-                options = {"phase": "informed"}  # the one without overlap is the universal solution
+            if label == "specialisation, metastable" and repeats_the_equilibrium(model, alpha):
+                options = {"phase": "informed"}
             exact = getattr(ewnn.solve(model, alpha, **options), field)
             assert value == pytest.approx(exact, rel=0.01, abs=1e-12), (model, alpha, label)
     found = re.match(r"αsp = ([\d.e+-]+)", widget.legend.inner_text())

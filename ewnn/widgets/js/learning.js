@@ -117,7 +117,7 @@ function solutionsAt(data, solved, alpha, others) {
   if (!others || solved.theory === "universal") return rows;
   if (solved.theory === "unified") return [...rows, [data.labels.unaligned, solved.universal(alpha)]];
   if (phase === "specialisation") return [...rows, ["universal, metastable", solved.universal(alpha)]];
-  // Without order 2, the specialised solution that has no overlap is the universal one.
+  // The specialised solution that has no overlap can repeat the universal one, as it does without order 2.
   const found = [solved.specialisation?.(alpha), solved.aligned?.(alpha)].find((each) => each && !sameError(each, equilibrium));
   return found ? [...rows, ["specialisation, metastable", found]] : rows;
 }
