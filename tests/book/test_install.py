@@ -16,7 +16,17 @@ from book.tools import ROOT
 from book.tools.chapters import pages
 
 SOLVE = ["solve", "--activation", "relu", "--gamma", "0.5", "--delta", "0.1", "--alpha", "1"]
-INSTALLED_WITH_EWNN = {"ewnn", "numpy", "scipy", "numba", "pandas", "matplotlib", "ipywidgets", "IPython"}
+INSTALLED_WITH_EWNN = {
+    "ewnn",
+    "numpy",
+    "scipy",
+    "numba",
+    "pandas",
+    "sklearn",
+    "matplotlib",
+    "ipywidgets",
+    "IPython",
+}
 
 
 def run(*command, cwd, check=True):
