@@ -62,7 +62,7 @@ class Correlated(Invariant):
         sigma = model.activation
         self.c, self.higher_orders = c, higher_orders(model, c, d)
         self.mean *= np.sqrt(d / c.size)  # in fewer dimensions, the same units make a wider network
-        if sigma.mu2 != 0 and np.ptp(c) > 1e-6:
+        if _needs_shift(sigma, c):
             self.name, self._shifted = "shifted", Estimator(self.mean, c, c.size)
         if np.isfinite(n):  # about a centre that is a little off, the quadratic term has a slope
             slope_variance = sigma.mu2**2 * (1 + self.mean**2 * np.mean(c * c)) / n
@@ -71,7 +71,7 @@ class Correlated(Invariant):
     @staticmethod
     def is_known(model: Model, c: Array) -> bool:
         """Whether the best denoiser is known for this model and these variances."""
-        return model.activation.mu2 == 0 or np.ptp(c) <= 1e-6 or is_wishart(model.readout)
+        return not _needs_shift(model.activation, c) or is_wishart(model.readout)
 
     def matrix(self, R: Array, q2_hat: float, loudness: float) -> tuple[Array, float]:
         if self.name != "shifted":
@@ -79,6 +79,11 @@ class Correlated(Invariant):
         x, vectors, shrunk = self._shifted(R, 1 / q2_hat)
         # A posterior mean's slope is its variance over the noise's, so no table of mmse_S is needed.
         return (vectors * shrunk) @ vectors.T, float(mean_slope(x, shrunk)) / q2_hat
+
+
+def _needs_shift(sigma: Activation, c: Array) -> bool:
+    """Whether the labels show S, and the variances break its rotational symmetry."""
+    return bool(sigma.mu2 != 0 and np.ptp(c) > 1e-6)
 
 
 def higher_orders(model: Model, c: Array, d: int) -> float:

@@ -38,7 +38,6 @@ class Outcome(NamedTuple):
 @np.errstate(all="ignore")  # wild data may overflow; the losses then reject the fit
 def learn(model: Model, data: Data, options: fitting.Options) -> Outcome:
     """The best quadratic predictor that can be had. The model may be `FREE`."""
-    _checks.number("gamma", model.gamma, low=0.01, high=100)
     _checks.require_memory(24 * 8 * data.d**2, f"GAMP-RIE with d = {data.d:,}", remedy="use fewer columns")
     problem = Problem(model, data, options)
     inputs_vary = data.distinct.size > 1 and (problem.has_models_inputs or problem.sample_frame)

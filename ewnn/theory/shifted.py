@@ -21,6 +21,12 @@ def is_wishart(readout: Readout) -> bool:
     return np.count_nonzero(readout.values) == 1
 
 
+def _spectrum_of(mean: float, c: Array, d: int) -> ShiftedSpectrum:
+    """With every one of the variances `c` > 0, out of d, since each small one has a bulk of its own."""
+    atoms, counts = np.unique(-c, return_counts=True)
+    return ShiftedSpectrum(mean**2, -atoms, counts / d)
+
+
 class Estimator:
     """The shifted estimator for a matrix in the eigenbasis of C, whose eigenvalues are `c` > 0.
 
@@ -29,8 +35,7 @@ class Estimator:
 
     def __init__(self, mean: float, c: Array, d: int) -> None:
         self.mean, self.c = mean, c
-        atoms, counts = np.unique(-c, return_counts=True)
-        self._spectrum = ShiftedSpectrum(mean**2, -atoms, counts / d)
+        self._spectrum = _spectrum_of(mean, c, d)
         ranks = (np.arange(c.size)[::-1] + 0.51) / d  # not quite a half, where γ d may put a gap
         self._quantiles = Quantiles(self._spectrum, ranks)
 
@@ -43,9 +48,8 @@ class Estimator:
         at = self._quantiles(t)
         shrunk = np.interp(sign * x, at.z, self._spectrum.estimate(at))
         largest = self.c.max() ** 2
-        shrunk += (
-            np.maximum(sign * x - at.z[-1], 0) * largest / (largest + t)
-        )  # the best linear estimate's slope
+        beyond = np.maximum(sign * x - at.z[-1], 0)
+        shrunk += beyond * largest / (largest + t)  # the best linear estimate's slope
         return x, vectors, sign * shrunk
 
 
@@ -99,7 +103,5 @@ class Shifted:
         return law.from_axes(law.from_axes(S).T)
 
     def _whole(self) -> ShiftedSpectrum:
-        """With every eigenvalue of C, since each small one has a bulk of its own."""
         c = self.covariance.c
-        atoms, counts = np.unique(-c[c > 0], return_counts=True)
-        return ShiftedSpectrum(self.mean**2, -atoms, counts / c.size)
+        return _spectrum_of(self.mean, c[c > 0], c.size)

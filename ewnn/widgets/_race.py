@@ -13,7 +13,7 @@ from ewnn.model.outputs import cosines
 from ewnn.plots import COLOURS, GREY
 from ewnn.sampling.estimators import by_test
 from ewnn.theory.equilibrium import theory_for
-from ewnn.training.epochs import FOUND
+from ewnn.training.epochs import FOUND, share_found
 from ewnn.training.search import search
 from ewnn.widgets._figure import Figure, select
 from ewnn.widgets._panels import LABELS, Line, Matrix, Panel, span
@@ -87,10 +87,11 @@ def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory
     ]
     ylim = span(*(line.y for line in [*errors, *levels]), log=True)
     panel = Panel("epoch", LABELS["V"], (0, int(epochs[-1])), ylim, [*errors, *levels], ylog=True)
-    found = {
-        title: [_found(teacher, each, model) for each in networks] for title, networks in students.items()
-    }
     k = len(teacher.v)
+    found = {
+        title: [round(k * share_found(teacher, each, model.covariance)) for each in networks]
+        for title, networks in students.items()
+    }
     outcome = (
         f"After {epochs[-1]} epochs the search has found {found[_SEARCH][-1]} of the {k} units, and "
         f"Metropolis {found[_CHAIN][-1]}. A unit is found at an overlap above {FOUND}. Full colour is 1."
@@ -106,11 +107,6 @@ def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory
     }
     ends = [Matrix(f"{title}: {found[title][-1]} of {k} found", overlaps[title][-1]) for title in students]
     return film, [*ends, panel]
-
-
-def _found(teacher: ewnn.Network, student: ewnn.Network, model: ewnn.Model) -> int:
-    """How many of the teacher's units the student has."""
-    return int((np.abs(cosines(teacher, student, model.covariance)).max(axis=1) > FOUND).sum())
 
 
 def _overlaps(teacher: ewnn.Network, students: list[ewnn.Network]) -> list[np.ndarray]:
