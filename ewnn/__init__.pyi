@@ -30,6 +30,7 @@ from .theory.linear import linear_regime as linear_regime
 from .theory.paper import perfect_recovery as perfect_recovery
 from .theory.solution import Solution as Solution
 from .theory.state_evolution import state_evolution as state_evolution
+from .theory.threshold import one_unit_threshold as one_unit_threshold
 from .training.adam import train as train
 from .training.fit import Fit as Fit
 from .training.search import find_teacher as find_teacher

@@ -14,6 +14,7 @@ from ewnn.model.inputs import Covariance, CovarianceLike
 from ewnn.model.laws import LawLike, Readout
 from ewnn.theory.shifted import Shifted
 
+GAMMA_RANGE = (0.01, 100)
 MIN_SNR = 1e-12  # below it, the shrinkage is lost in the rounding of x
 _FIRST_CUTS = (0, 0.5, 1.5, 3, 5, 8, 13, 21, 34, np.log1p(MAX_SNR))  # of the table, in ln(1 + snr)
 
@@ -103,7 +104,7 @@ class MatrixDenoising:
     def __init__(
         self, gamma: float, *, readout: LawLike = "ones", covariance: CovarianceLike = "white"
     ) -> None:
-        self.gamma = _checks.number("gamma", gamma, low=0.01, high=100)
+        self.gamma = _checks.number("gamma", gamma, low=GAMMA_RANGE[0], high=GAMMA_RANGE[1])
         self.readout = Readout.named(readout)
         self.covariance = Covariance.named(covariance)
         self._shifted = (
