@@ -11,6 +11,7 @@ LAYERS = [
     ["model"],
     ["theory"],
     ["sampling", "gamp"],
+    ["passing"],
     ["training"],
     ["experiments"],
     ["plots", "widgets", "cli", "__main__"],

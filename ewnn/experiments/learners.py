@@ -82,6 +82,17 @@ def _descent(trainer: Callable, model: Model, data: Data, teacher: Network, /, *
     return Measurement(fit.mmse(), "exact", columns, fit.history)
 
 
+def _passing(passing: Callable, model: Model, data: Data, teacher: Network, /, **options: Any) -> Measurement:
+    fit = passing(model, data, **options, progress=False)
+    last = fit.history.iloc[-1]
+    columns = {
+        "converged": fit.converged,
+        "iterations": int(last["iteration"]),
+        **{name: last.get(name, np.nan) for name in ("variance", "q", "qw", "residual")},
+    }
+    return Measurement(fit.mmse(), "exact", columns, fit.history)
+
+
 def _kernel(ridge: Callable, model: Model, data: Data, teacher: Network, /, *, seed: int) -> Measurement:
     noise_mean, noise_variance = added_noise(model.channel)
     if not np.isfinite(noise_variance):
@@ -139,11 +150,17 @@ _OF_CHAINS = (
     *("energy_drift", "qw_drift", "q2_drift", "converged", "energy_error", "rhat", "ess"),
 )
 _OF_DESCENT = ("converged", "epochs_run", "found", "loss")
+_OF_PASSING = ("converged", "iterations", "variance", "q", "qw", "residual")
 
 
 def _with_sweeps(k: float, d: int) -> float:
     """Metropolis keeps X, its transpose and the pre-activations."""
     return 2 * d + k
+
+
+def _with_messages(k: float, d: int) -> float:
+    """Message passing keeps two numbers for each unit. The search has as many probes, and a copy of X."""
+    return 2 * d + 4 * k
 
 
 # Each function is fetched only when it is used, so that reading results does not need scikit-learn.
@@ -152,7 +169,8 @@ LEARNERS = {
     "metropolis": Learner(lambda: ewnn.metropolis, _chains, _OF_CHAINS, _with_sweeps),
     "hmc": Learner(lambda: ewnn.hmc, _chains, _OF_CHAINS),
     "train": Learner(lambda: ewnn.train, _descent, _OF_DESCENT),
-    "find_teacher": Learner(lambda: ewnn.find_teacher, _descent, _OF_DESCENT, _with_sweeps),
+    "find_teacher": Learner(lambda: ewnn.find_teacher, _descent, _OF_DESCENT, _with_messages),
+    "message_passing": Learner(lambda: ewnn.message_passing, _passing, _OF_PASSING, _with_messages),
     "kernel": Learner(lambda: ridge, _kernel, ("converged",)),
 }
 

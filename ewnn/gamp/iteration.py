@@ -1,7 +1,6 @@
 """GAMP-RIE's loop: the steps of steps.py, with the safeguards that finite d needs.
 
-Two of them are in safeguards.py. The floor on the variance is in `_ask_samples`, and the fallback in
-fitting.py.
+Those are in safeguards.py, and the fallback is in fitting.py.
 """
 
 from collections.abc import Iterator
@@ -12,15 +11,13 @@ import numpy as np
 from ewnn.gamp import steps
 from ewnn.gamp.denoisers import Denoiser
 from ewnn.gamp.quadratic import Quadratic
-from ewnn.gamp.safeguards import Damping
+from ewnn.gamp.safeguards import RESOLUTION, Damping, ask_samples
 from ewnn.gamp.whitened import Whitened
-from ewnn.model import Channel, Model
+from ewnn.model import Model
 from ewnn.model.calibration import log_loss
-from ewnn.model.labels import added_noise
 from ewnn.theory.denoising import MIN_SNR
 from ewnn.theory.equations import error
 
-_RESOLUTION = 1e-12  # variances below this share of r_K are lost in float32 products
 RECOVERED = 1e-5  # a floor on V/r_K in the stopping test, so that perfect recovery can stop
 
 
@@ -71,9 +68,10 @@ def iterates(
     while True:
         # Steps 2 and 1: take out each sample's last pull, and ask it again.
         U = float(error(sigma, m, gap=0.0, m1=0.0 if quadratic_only else m1))
-        V = max(U + denoiser.higher_orders, _RESOLUTION * model.r_K)
+        V = max(U + denoiser.higher_orders, RESOLUTION * model.r_K)
         omega = steps.onsager_correction(b + lam_less_b, U, kappa)
-        b, omega, kappa, A, loss = _ask_samples(model.channel, y, omega, V, b, fits_b)
+        b, omega, variance, kappa, _, A = ask_samples(model.channel, y, omega, V, b, fits_b)
+        loss = log_loss(model.channel, y, omega, float(variance))
 
         # Step 3: pool the scores, and denoise.
         q1_hat, q2_hat = steps.signal_to_noise(mu1, mu2, A, n, d)
@@ -81,7 +79,7 @@ def iterates(
         sum_kappa_x, sum_kappa_M = Z.sums(kappa, second=sees_S)
         if not (np.isfinite(sum_kappa_x).all() and np.isfinite(sum_kappa_M).all()):
             return
-        loudness = float(np.mean(kappa**2)) / A + _RESOLUTION
+        loudness = float(np.mean(kappa**2)) / A + RESOLUTION
         new_S1, new_m1 = (S1, m1) if quadratic_only else denoiser.vector(S1, q1_hat, sum_kappa_x, loudness)
         new_S, new_m = S, 1.0
         if sees_S:
@@ -103,24 +101,3 @@ def iterates(
         m1 = m1 + pace.step * (new_m1 - m1)
         m = m + pace.step * (new_m - m)
         lam_less_b = lam_less_b + pace.step * lam_change
-
-
-def _ask_samples(
-    channel: Channel, y: np.ndarray, omega: np.ndarray, variance: float, b: float, fits_b: bool
-) -> tuple[float, np.ndarray, np.ndarray, float, float]:
-    """Step 1. Return b, ω, κ, A and the loss. If `fits_b`, b moves within ω so that the scores sum to 0."""
-    # A safeguard: never trust ω more than its actual errors allow. They show only if the noise is additive.
-    noise_mean, noise_variance = added_noise(channel)
-    scatter = np.var(y - omega) if fits_b else np.mean((y - omega - noise_mean) ** 2)
-    variance = max(variance, float(scatter) - noise_variance)
-
-    kappa, stiffness = steps.scores(channel, y, omega, variance)  # the stiffness is -∂κ/∂ω
-    A = float(stiffness.mean())
-    if not A > 0:  # possible if the likelihood is not log-concave; E κ² is A too, and is never negative
-        A = float(np.mean(kappa**2)) + 1e-100
-    if fits_b:  # Newton's step, which is exact for Gaussian noise
-        shift = float(kappa.mean()) / A
-        b += shift
-        omega = omega + shift
-        kappa = kappa - shift * stiffness
-    return b, omega, kappa, A, log_loss(channel, y, omega, variance)

@@ -34,6 +34,11 @@ class Outcome(NamedTuple):
     history: list[dict[str, float]]
     failure: str | None = None
 
+    def variance_under(self, model: Model) -> float:
+        """The variance for a student that keeps the model's own noise, whatever the labels' unit."""
+        other_noise = 0.0 if self.unit == 1 else (self.unit**2 - 1) * added_noise(model.channel)[1]
+        return self.variance + other_noise
+
 
 @np.errstate(all="ignore")  # wild data may overflow; the losses then reject the fit
 def learn(model: Model, data: Data, options: fitting.Options) -> Outcome:

@@ -1,10 +1,50 @@
-"""What keeps GAMP-RIE stable at finite d. None of it changes the limit of large d."""
+"""What keeps GAMP stable at finite d. None of it changes the limit of large d."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from ewnn.gamp import steps
+from ewnn.model import Channel
+from ewnn.model.labels import added_noise
 from ewnn.theory.denoising import MatrixDenoising
 
+Array = np.ndarray
+
+RESOLUTION = 1e-12  # variances below this share of r_K are lost in float32 products
 _PATIENCE = 4  # iterations without progress before the step is shortened
+
+
+class Answers(NamedTuple):
+    """The samples' scores κ, and the constant b, the predictions ω and the variance that they refer to."""
+
+    b: float
+    omega: Array
+    variance: Array | float
+    kappa: Array
+    stiffness: Array  # -∂κ/∂ω
+    A: float
+
+
+def ask_samples(
+    channel: Channel, y: Array, omega: Array, variance: Array | float, b: float, fits_b: bool
+) -> Answers:
+    """Step 1 of steps.py. If `fits_b`, b moves within ω so that the scores sum to 0."""
+    # Never trust ω more than its actual errors allow. They show only if the noise is additive.
+    noise_mean, noise_variance = added_noise(channel)
+    scatter = np.var(y - omega) if fits_b else np.mean((y - omega - noise_mean) ** 2)
+    variance = variance + max(0.0, float(scatter - np.mean(variance)) - noise_variance)
+
+    kappa, stiffness = steps.scores(channel, y, omega, variance)
+    A = float(stiffness.mean())
+    if not A > 0:  # possible if the likelihood is not log-concave; E κ² is A too, and is never negative
+        A = float(np.mean(kappa**2)) + 1e-100
+    if fits_b:  # Newton's step, which is exact for Gaussian noise
+        shift = float(kappa.mean()) / A
+        b += shift
+        omega = omega + shift
+        kappa = kappa - shift * stiffness
+    return Answers(b, omega, variance, kappa, stiffness, A)
 
 
 def gentle_rie(denoising: MatrixDenoising, R: np.ndarray, snr: float) -> np.ndarray:

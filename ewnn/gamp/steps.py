@@ -21,7 +21,7 @@ Array = np.ndarray
 # 1. Ask each sample what is new.
 
 
-def scores(channel: Channel, y: Array, omega: Array, variance: float) -> tuple[Array, Array]:
+def scores(channel: Channel, y: Array, omega: Array, variance: Array | float) -> tuple[Array, Array]:
     """κ = ∂ ln Z_out/∂ω and -∂κ/∂ω, whose mean is A.
 
     Z_out is the likelihood of y if λ is normal, with mean ω and the `variance` U + g(1).

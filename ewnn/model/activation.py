@@ -171,9 +171,9 @@ class Activation(Ingredient):
         powers = np.append(np.zeros(3), self._amplitudes[3:] ** 2)
         if self.coefficients is not None:
             return SeriesRemainder(powers)
-        return remainder(powers, self._higher_orders, self.survey, self.nu, f"activation {self.name}")
+        return remainder(powers, self.higher_orders, self.survey, self.nu, f"activation {self.name}")
 
-    def _higher_orders(self, z: np.ndarray) -> np.ndarray:
+    def higher_orders(self, z: np.ndarray) -> np.ndarray:
         """σ less its Hermite orders 0, 1 and 2."""
         return self(z) - self.mu0 - z * self.mu1 - self.mu2 / 2 * (z * z - 1)
 

@@ -42,11 +42,12 @@ def cosines(a: Network, b: Network, law: Covariance = WHITE) -> np.ndarray:
     return np.clip(omega / np.outer(norms(a, law), norms(b, law)), -1, 1)
 
 
-def _has_unit_norms(network: Network, law: Covariance) -> bool:
+def has_unit_norms(network: Network, law: Covariance) -> bool:
     return bool(np.abs(norms(network, law) - 1).max() < 1e-12)
 
 
-def _layer(network: Network, law: Covariance) -> Layer:
+def layer(network: Network, law: Covariance) -> Layer:
+    """The network's units, as functions of standard normals."""
     sigma = network.activation
     cuts, largest = sigma.survey.cuts, norms(network, law).max()
     if sigma.coefficients is not None:
@@ -59,12 +60,12 @@ def _layer(network: Network, law: Covariance) -> Layer:
 
 def amplitudes(network: Network, order: int, law: Covariance = WHITE) -> np.ndarray:
     """Each unit's own mu_l/√l!, which depends on the norm of its row, as (l, unit)."""
-    return _layer(network, law).expand(order)[0]
+    return layer(network, law).expand(order)[0]
 
 
 def mean_output(network: Network, law: Covariance = WHITE) -> float:
     """E λ, (105)."""
-    means = network.activation.mu0 if _has_unit_norms(network, law) else amplitudes(network, 0, law)[0]
+    means = network.activation.mu0 if has_unit_norms(network, law) else amplitudes(network, 0, law)[0]
     return float(np.sum(network.v * means) / np.sqrt(network.v.size))
 
 
@@ -73,11 +74,11 @@ def covariance(a: Network, b: Network, law: Covariance = WHITE) -> float:
     check_pair(a, b)
     sigma = a.activation
     if sigma == b.activation and (
-        (_has_unit_norms(a, law) and _has_unit_norms(b, law)) or sigma.is_homogeneous
+        (has_unit_norms(a, law) and has_unit_norms(b, law)) or sigma.is_homogeneous
     ):
         units = np.outer(norms(a, law), norms(b, law)) * sigma.kernel(cosines(a, b, law))  # (35)
     else:
-        units = covariances(_layer(a, law), _layer(b, law), cosines(a, b, law))
+        units = covariances(layer(a, law), layer(b, law), cosines(a, b, law))
     return float(a.v @ units @ b.v / np.sqrt(units.size))
 
 

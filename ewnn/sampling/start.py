@@ -38,14 +38,12 @@ def draw_start(
     model: Model, data: Data, init: str | Network, schedule: Schedule, *, sample_readout: bool = False
 ) -> Start:
     """The start of each chain."""
-    given = _given(model, data, init)
+    given = given_start(model, data, init)
     k = width(model, data, given)
     schedule.require_memory(k, data.d)
     shared, *generators = schedule.rng.spawn(schedule.chains + 1)
 
-    v = init.v if isinstance(init, Network) else teachers_readouts(model, data, k)
-    if v is None and _has_one_outer_layer(model):
-        v = model.readout.sample(shared, k)
+    v = known_readouts(model, data, init, k, shared)
     resumed = schedule.checkpoint is not None and schedule.checkpoint.exists()
     if v is None and model.readout.discrete and not (sample_readout or resumed):
         raise ValueError(
@@ -65,6 +63,14 @@ def draw_start(
     return Start([first_state(rng) for rng in generators], generators, given, outer)
 
 
+def known_readouts(
+    model: Model, data: Data, init: str | Network, k: int, rng: np.random.Generator
+) -> np.ndarray | None:
+    """Those of `init`, or else the teacher's, or else a draw if all draws are as good."""
+    v = init.v if isinstance(init, Network) else teachers_readouts(model, data, k)
+    return model.readout.sample(rng, k) if v is None and _has_one_outer_layer(model) else v
+
+
 def teachers_readouts(model: Model, data: Data, k: int) -> np.ndarray | None:
     """The theory takes the read-outs as known. So we use the teacher's, if they fit the student's law."""
     teacher = data.teacher
@@ -79,7 +85,8 @@ def _has_one_outer_layer(model: Model) -> bool:
     return model.readout.values.size == 1 or (signs_are_free and model.readout.has_one_size)
 
 
-def _given(model: Model, data: Data, init: str | Network) -> Network | None:
+def given_start(model: Model, data: Data, init: str | Network) -> Network | None:
+    """The network that `init` names, or None for a random start."""
     if isinstance(init, Network):
         network, what = init, "init"
     elif _checks.choice("init", init, ["random", "teacher"]) == "random":

@@ -153,7 +153,8 @@ def _descend(
             loss = np.mean((data.y - lam) ** 2) if channel.additive else log_loss(channel, data.y, lam, blur)
             rows.append({"epoch": epoch, "loss": float(loss)})
             if epoch in looks:
-                rows[-1] |= look(Committee([Network(W, v, sigma)], float(b)))
+                network = Network(W, v, sigma)
+                rows[-1] |= look(network, Committee([network], float(b)))
             bar.update()
     return Committee([Network(W, v, sigma)], float(b)), rows
 

@@ -1,4 +1,4 @@
-"""What the two trainers share: minibatches, the progress bar, and a look at the teacher."""
+"""What the trainers share: minibatches, the progress bar, and a look at the teacher."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,8 +12,8 @@ from ewnn._system import one_blas_thread
 from ewnn.model import Data, Model, Network
 from ewnn.model.inputs import Covariance
 from ewnn.model.labels import label_shift
-from ewnn.model.outputs import Committee, cosines
-from ewnn.model.student import input_law
+from ewnn.model.outputs import cosines
+from ewnn.model.student import Predictor, input_law
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -29,10 +29,10 @@ def minibatches(rows: np.ndarray, count: int, rng: np.random.Generator) -> list[
 
 
 @contextmanager
-def running(epochs: int, progress: bool | None) -> Iterator["tqdm"]:
+def running(epochs: int, progress: bool | None, unit: str = "epoch") -> Iterator["tqdm"]:
     """A bar of epochs, and one BLAS thread: more gain little on a minibatch, and would round differently."""
     shown = None if progress is None else _checks.flag("progress", progress)
-    with one_blas_thread(), progress_bar(shown, total=epochs, unit="epoch") as bar, np.errstate(all="ignore"):
+    with one_blas_thread(), progress_bar(shown, total=epochs, unit=unit) as bar, np.errstate(all="ignore"):
         yield bar
 
 
@@ -41,16 +41,16 @@ def share_found(teacher: Network, student: Network, law: Covariance) -> float:
     return float(np.mean(np.abs(cosines(teacher, student, law)).max(axis=1) > FOUND))
 
 
-def against_teacher(model: Model, data: Data) -> Callable[[Committee], dict[str, float]]:
+def against_teacher(model: Model, data: Data) -> Callable[[Network, Predictor], dict[str, float]]:
     """For the history alone: the share of the teacher's units found, and the error if it is known."""
     teacher = data.teacher
     if teacher is None:
-        return lambda _student: {}
+        return lambda _network, _predictor: {}
     law = input_law(model, data)
     if law is None:
-        return lambda student: {"found": share_found(teacher, student.networks[0], model.covariance)}
+        return lambda network, _predictor: {"found": share_found(teacher, network, model.covariance)}
     shift = label_shift(model, data)
-    return lambda student: {
-        "mmse": student.error(teacher, shift, law),
-        "found": share_found(teacher, student.networks[0], law),
+    return lambda network, predictor: {
+        "mmse": predictor.error(teacher, shift, law),
+        "found": share_found(teacher, network, law),
     }

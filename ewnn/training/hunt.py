@@ -1,177 +1,138 @@
-"""The state of the search for the teacher, and its moves: an epoch, a repair, a quench, and filling a gap."""
+"""The hot phase of the search for the teacher: message passing, changed so that no false unit can rest.
 
-import copy
-from functools import partial
+Left alone, a unit that has found nothing either fades to M = 0, or freezes into a false one. The constants
+here were found by trial, over many activations, widths and noises.
+"""
 
 import numpy as np
 
-from ewnn._numerics.quadrature import Function
-from ewnn.gamp.quadratic import Quadratic, weighted_sums
 from ewnn.model import Data, Model, Network
-from ewnn.model.data import forward
 from ewnn.model.labels import added_noise
-from ewnn.training import box, repair
+from ewnn.passing.messages import Messages
+from ewnn.training import repair
 
 Array = np.ndarray
 
-_MEMORY = 0.8  # of the running mean of W, per epoch
-_STILL = 0.85  # a row of that mean which keeps this cosine over a round has locked in, or has frozen
-_TOO_STILL, _TOO_RESTLESS = 0.9, 0.35  # shares of such rows
-_SAMPLES_PER_UNIT = 80  # for a round's regression
-_COLD_STEP = 0.05  # the units hardly move with it
-_QUENCH = (0.6, 0.3, 0.15)  # the step in each epoch of a quench, as a share of the hot one
-_PROBING = (1, 1, 1, 1, 0.6, 0.3)  # likewise for the probes
+STEP = 0.7
+PROBING = 20  # epochs
+_LEAST_FIELD = 1.25  # the least root-mean-square of a unit's fields, which keeps its q above about 0.45
+_PUSH_HIGHER, _PUSH_S = 0.28, 0.2  # the share of each route's Onsager term q̂ M that is withheld
+_ECHO = 0.88  # the share of the pre-activations' Onsager term that is kept
+_COLDEST = 2.5  # the most B g(1)/γ that the higher orders may use. It is 2 ln 2 at α_1 if μ2 = 0
+_LOW_EVERY, _LOW_STEP = 5, 0.9  # the orders 1 and 2 are brought up to date only in every fifth epoch
+_STILL = 0.95  # a unit that keeps this cosine over a round has locked in, or has frozen
+_PAYS = 0.85  # a coefficient in the regression that false units seldom reach
 
 
 class Hunt:
-    """It learns from `rows` of the data alone, and is given no teacher. `without` leaves out a step."""
+    """It is given no teacher. `without` leaves out a step, and it estimates only these `low_orders`."""
 
     def __init__(
-        self,
-        model: Model,
-        data: Data,
-        rows: Array,
-        first_guess: Quadratic,
-        rng: np.random.Generator,
-        without: str,
+        self, model: Model, data: Data, rng: np.random.Generator, without: str, low_orders: tuple[int, ...]
     ) -> None:
-        self.model, self.X, self.rows, self.rng, self.without = model, data.X, rows, rng, without
-        self.y = data.y.astype(np.float32)
-        self.unit: Function = model.activation
-        if without != "linear":
-            self.y[:] = data.y - first_guess._replace(S=np.zeros_like(first_guess.S))(data.X)
-            self.unit = partial(box.nonlinear_part, model.activation)
+        self.model, self.rng, self.without = model, rng, without
         k, _ = model.sizes(data.d, 0)
-        W = model.prior.sample(rng, (k, data.d))
-        v = self._first_readouts(k, first_guess.S)
-        self.descent = box.Descent(self.unit, W, v, np.inf if without == "box" else box.size_at(0))
-        self.longest_step = _COLD_STEP if without == "heat" else box.USUAL_STEP
-        self.mean = self.descent.W.copy()  # the running mean, in which the heat averages out
-        self.epochs = 0
-        self._earlier_mean = self.mean.copy()
-        self._residuals = np.zeros_like(self.y)
-        self._linear_step = _linear_step(data.X, rows)
-
-    def _first_readouts(self, k: int, S: Array) -> Array:
-        law = self.model.readout
-        if law.values.size == 1 or self.model.activation.mu2 == 0:
-            return law.sample(self.rng, k)
-        sum_v = np.trace(S) * np.sqrt(k / len(S))  # which tells how many are positive
-        return np.where(np.arange(k) + 0.5 < (k + sum_v) / 2, 1.0, -1.0)
+        M = np.tanh(_LEAST_FIELD * rng.standard_normal((k, data.d)))
+        start = Network(M, model.readout.sample(rng, k), model.activation)
+        self.messages = Messages(
+            model, data, start, STEP, fits_b=True, fits_trace=True, low_orders=low_orders
+        )
+        self._epochs, self._has_probed = 0, False
+        self._is_trusted = self._is_opposed = np.zeros(k, bool)
+        self._earlier = _directions(M)
 
     def epoch(self) -> float:
-        """Descend for one epoch under the thermostat, and return the training loss."""
-        self._residuals, mean_W = self.descent.epoch(self.X, self.y, self.rows, self.rng)
-        self.mean = _MEMORY * self.mean + (1 - _MEMORY) * mean_W
-        self.epochs += 1
-        if self.without != "box":
-            self.descent.box = box.size_at(self.epochs)
-        loss = float(np.sum(self._residuals**2, dtype=float)) / self.rows.size
-        sigma, noise = self.model.activation, added_noise(self.model.channel)[1]
-        self.descent.thermostat((loss - noise) / (sigma.mu2**2 / 2 + sigma.g1), self.longest_step)
-        return loss
+        """Pass the messages once, and return the mean square of y - ω."""
+        messages = self.messages
+        self._epochs += 1
+        if self.without == "heat":
+            messages.advance(messages.ask(messages.q))
+        else:
+            self._pass_hot()
+        if self.without == "box":
+            messages.M = messages.h * _sizes(messages.M) / _sizes(messages.h)
+        return float(np.mean((messages.y - messages.omega - added_noise(self.model.channel)[0]) ** 2))
 
-    def take_stock(self) -> float:
-        """After a round: correct the heat, and repair. Return the share of the units that kept still."""
-        norms = np.linalg.norm(self.mean, axis=1) * np.linalg.norm(self._earlier_mean, axis=1)
-        still = float(np.mean(np.sum(self.mean * self._earlier_mean, axis=1) > _STILL * norms))
-        if self.without != "heat":
-            self._correct_heat(still)
-        if self.without != "linear":
-            self._refit_linear_term()
+    def _pass_hot(self) -> None:
+        messages, M = self.messages, self.messages.M
+        answers = messages.ask(messages.q, _ECHO)  # each unit has its own q, so the found ones help the rest
+        coldness = answers.A * messages.y.size * self.model.activation.g1 / M.size
+        updates_low = self._epochs <= 3 or self._epochs % _LOW_EVERY == 0
+        higher, through_S = messages.pool(
+            answers, _LOW_STEP * updates_low, _COLDEST / max(coldness, _COLDEST)
+        )
+        self._is_opposed = np.sum(higher.h * M, axis=1) < 0
+
+        push = (
+            _PUSH_HIGHER * higher.q_hat * ~(self._is_trusted | self._has_probed) + _PUSH_S * through_S.q_hat
+        )
+        messages.move(higher.h + through_S.h - push[:, None] * M)
+        messages.set_fields(messages.h * np.maximum(_LEAST_FIELD / _sizes(messages.h), 1))
+
+    def take_stock(self) -> Array:
+        """After a round, mend the signs and restart the duplicates. Return whether each unit kept still."""
+        messages, directions = self.messages, _directions(self.messages.M)
+        still = np.sum(directions * self._earlier, axis=1) > _STILL
+        copies = repair.duplicates(directions, messages.q)
         if self.without != "repair":
-            self._mend_signs()
-            copies = repair.duplicates(self.mean)
-            self._restart(copies, self.model.prior.sample(self.rng, self.mean[copies].shape))
-        self._earlier_mean = self.mean.copy()
-        return still
+            # Order 2 can hold a unit on the negative of the teacher's, against the odd orders.
+            negated = self._is_opposed & (self.model.activation.g(-1) < 0)
+            self._restart(negated, -messages.h[negated])
+            self._restart(copies, _LEAST_FIELD * self.rng.standard_normal(directions[copies].shape))
+        self._earlier = _directions(messages.M)
+        return still & ~copies
 
-    def _correct_heat(self, still: float) -> None:
-        if still >= _TOO_STILL and self.epochs <= 100:  # later, stillness is more likely to be success
-            self.longest_step = 1.04 * self.descent.step
-        elif still < _TOO_RESTLESS and self.epochs > 20:  # at first, all are restless
-            self.longest_step = 0.95 * self.descent.step
+    def strays(self, still: Array) -> Array:
+        """Whether each unit is a *stray*, which does not pay for itself. Those that do are no longer pushed."""
+        earned, errors = repair.earnings(self.rounded(), self.messages.X, self._nonlinear_labels())
+        self._is_trusted = earned > _PAYS
+        could_be_true = still & (earned > 1 - 2.5 * errors)
+        return ~(self._is_trusted | could_be_true)
 
-    def cool(self) -> None:
-        """Once most units are found, heat can only shake them loose."""
-        self.longest_step = max(0.9 * self.descent.step, _COLD_STEP)
-
-    def _refit_linear_term(self) -> None:
-        """One step toward least squares, which is nearly all the way, since Xᵀ X is nearly n I."""
-        slopes = self._linear_step * (self._residuals @ self.X)
-        self.y -= self._linear_step * self._residuals.sum() + self.X @ slopes
-
-    def _mend_signs(self) -> None:
-        v = self.descent.v
-        some = self.rng.permutation(self.rows)[: _SAMPLES_PER_UNIT * v.size]
-        even, odd = repair.unit_votes(self.model.activation, self.mean, self.X, self.y, some)
-        if self.model.readout.values.size > 1:
-            v[even * v < 0] *= -1
-        negated = odd * v < 0
-        self._restart(negated, -self.mean[negated])
-
-    def _restart(self, units: Array, W: Array) -> None:
-        self.mean[units] = self.descent.W[units] = W
-        self.descent.velocity[units] = 0
-
-    def averaged(self) -> Network:
-        """The running mean, with rows as long as binary ones."""
-        W = self.mean / np.sqrt(np.mean(self.mean**2, axis=1, keepdims=True))
-        return Network(W, self.descent.v.copy(), self.model.activation)
-
-    def rounded(self) -> Network:
-        """The binary network that is nearest to the running mean."""
-        return Network(_signs(self.mean), self.descent.v, self.model.activation)
-
-    def quenched(self) -> Network:
-        """Cool a copy in the tightest box, and round it."""
-        cold = copy.deepcopy(self.descent)
-        cold.W[:] = self.mean
-        if self.without != "box":
-            cold.box = 1.0
-        return Network(self._cool(cold, self.y, _QUENCH), cold.v, self.model.activation)
-
-    def _cool(self, descent: box.Descent, y: Array, shares: tuple[float, ...]) -> Array:
-        hot_step = descent.step
-        for share in shares:
-            descent.step = share * hot_step
-            _, mean_W = descent.epoch(self.X, y, self.rows, self.rng)
-        return _signs(mean_W)
-
-    def fill_gaps(self, network: Network, strays: Array) -> None:
+    def fill_gaps(self, strays: Array) -> None:
         """Search again for the units that the strays should have found, in what the others leave unexplained.
 
-        A few strays seldom come upon a few missing units. So k *probes* look at once, each for itself.
+        A few strays seldom come upon a few missing units. So k *probes* look at once.
         """
-        others = Network(network.W, np.where(strays, 0, network.v), network.activation)
-        rest = self.residuals(others, np.arange(self.y.size))
-        W = self.model.prior.sample(self.rng, network.W.shape)
-        v = self.model.readout.sample(self.rng, len(W))
-        probes = box.Descent(self.unit, W, v, self.descent.box, score=lambda y, _lam: y)
-        W = self._cool(probes, rest, _PROBING)
-        chosen = repair.best_few(
-            Network(W, v, network.activation), int(strays.sum()), self.X, rest, self.rows
-        )
-        self._restart(strays, W[chosen])
-        self.descent.v[strays] = v[chosen]
+        messages = self.messages
+        unexplained = Data(messages.X, messages.y - messages.omega)
+        probes = Hunt(self.model, unexplained, self.rng, self.without, low_orders=())
+        for _ in range(PROBING):
+            probes.epoch()
 
-    def residuals(self, network: Network, rows: Array) -> Array:
-        """y less the prediction of these units, with the free constant and linear term."""
-        blocks = repair.blocks(self.X, self.y, rows)
-        return np.concatenate(
-            [y - forward(self.unit, network.W, network.v, x, np.float32) for x, y in blocks]
-        )
+        others = Network(self.rounded().W, np.where(strays, 0, messages.v), self.model.activation)
+        rest = self._nonlinear_labels() - repair.nonlinear_output(others, messages.X)
+        chosen = repair.best_few(probes.rounded(), int(strays.sum()), messages.X, rest)
+        h = probes.messages.h[chosen]
+        self._restart(strays, _LEAST_FIELD * h / _sizes(h))
+        messages.v[strays] = probes.messages.v[chosen]
+        self._has_probed = True  # from now on they do the searching. The push would shake a weak unit loose
+
+    def rounded(self) -> Network:
+        """The binary network that is nearest to the means."""
+        return Network(signs(self.messages.M), self.messages.v.copy(), self.model.activation)
+
+    def _nonlinear_labels(self) -> Array:
+        low = self.messages.predictor().low
+        return self.messages.y - low._replace(S=np.zeros_like(low.S))(self.messages.X)
+
+    def _restart(self, units: Array, h: Array) -> None:
+        fields = self.messages.h.copy()
+        fields[units] = h
+        self.messages.set_fields(fields)
+        self.messages.forget(units)
+        self._is_trusted = self._is_trusted & ~units
 
 
-def _linear_step(X: Array, rows: Array) -> float:
-    """About 1/n for white inputs. Beyond 2 over the largest eigenvalue of Xᵀ X, the steps would diverge."""
-    n, d = rows.size, X.shape[1]
-    sum_x, sum_M = weighted_sums(X, np.bincount(rows, minlength=len(X)))
-    gram = np.block([[n, sum_x], [sum_x[:, None], np.sqrt(d) * sum_M + n * np.eye(d)]])  # of 1 and x
-    if not np.isfinite(gram).all():
-        raise ValueError("the squares of X overflow; rescale it")
-    return float(min(1 / (n + d), 1.5 / np.linalg.eigvalsh(gram)[-1]))
+def signs(M: Array) -> Array:
+    """±1, even for 0."""
+    return np.where(M < 0, -1.0, 1.0)
 
 
-def _signs(W: Array) -> Array:
-    return np.where(W < 0, -1.0, 1.0)
+def _sizes(rows: Array) -> Array:
+    """The root-mean-square of each row, as a column."""
+    return np.sqrt(np.mean(rows**2, axis=1, keepdims=True)) + 1e-300
+
+
+def _directions(M: Array) -> Array:
+    return M / _sizes(M) / np.sqrt(M.shape[1])

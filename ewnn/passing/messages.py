@@ -1,0 +1,146 @@
+"""One iteration of message passing on binary weights, in the book's symbols.
+
+    h, M    each weight's field, and its mean M = tanh h
+    q       for each unit, the mean of M². If the student is right about itself, this is the overlap q_W
+    f, w    the mean and the variance of a unit's Hermite orders 3 and up, given the other samples
+    omega   ω, the prediction for each input that the other samples alone would give
+    kappa   κ, each sample's score
+    pulls   κ v f′/√k: how each sample pulls on each unit's pre-activation
+
+The data reach a weight by two routes, which are the two terms of q̂_W in (102). The one through the higher
+orders is here, and the one through order 2 is in low_orders.py.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ewnn._numerics.smoothing import look_up, weigh
+from ewnn.gamp.iteration import RECOVERED
+from ewnn.gamp.safeguards import RESOLUTION, Answers, ask_samples
+from ewnn.model import Data, Model, Network
+from ewnn.passing.low_orders import LowOrders
+from ewnn.passing.posterior_mean import PosteriorMean, smoothing_of
+
+Array = np.ndarray
+
+SUREST = 0.99  # the largest mean of a weight at a start. At 1, no field could move it
+_WILD = 100  # predictions with this many times the variance of λ have diverged
+_SHORTEST_STEP = 0.05
+_SWINGING = -0.3  # a cosine between two successive moves that shows an oscillation
+
+
+class Fields(NamedTuple):
+    """What the data say of each weight: for a true unit, h is q̂ W⁰ plus normal noise of variance q̂."""
+
+    h: Array
+    q_hat: Array  # for each unit
+
+
+class Messages:
+    """The state of the iteration, from the means and read-outs of `start`.
+
+    It fits a constant if `fits_b`. With `fits_trace` it does not trust the sum of the read-outs either. A low
+    order that is not among the `low_orders` counts as noise.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        data: Data,
+        start: Network,
+        step: float,
+        fits_b: bool,
+        fits_trace: bool = False,
+        low_orders: tuple[int, ...] = (1, 2),
+    ) -> None:
+        sigma = model.activation
+        self.model, self.y, self._fits_b = model, data.y, fits_b
+        self.X = np.ascontiguousarray(data.X, np.float32)
+        self.h, self.M, self.v = np.arctanh(start.W), start.W.copy(), start.v.copy()
+        self.step = self._longest_step = step
+        mu1, mu2 = sigma.mu1 * (1 in low_orders), sigma.mu2 * (2 in low_orders)
+        self.low = LowOrders(mu1, mu2, self.X, self.M, self.v, fits_trace)
+        self.b = sigma.mu0 * self.v.sum() / np.sqrt(self.v.size)
+        if fits_b:  # the median is a start that heavy tails cannot spoil
+            self.b = float(np.median(self.y - self.low.omega))
+        self._pulls = np.zeros((self.v.size, data.n), np.float32)
+        self._slopes = np.empty_like(self._pulls)
+        self._smoothing = smoothing_of(sigma)
+        self._last_move = np.zeros_like(self.M)
+        self.omega = np.full(data.n, np.inf)
+
+    @property
+    def q(self) -> Array:
+        return np.mean(self.M**2, axis=1)
+
+    @property
+    def has_diverged(self) -> bool:
+        return not (np.var(self.omega) < _WILD * self.model.r_K and np.isfinite(self.h).all())
+
+    def means(self) -> Network:
+        return Network(np.nan_to_num(self.M), self.v.copy(), self.model.activation)
+
+    def predictor(self) -> PosteriorMean:
+        return PosteriorMean(self.low.predictor(self.b), self.means())
+
+    def ask(self, q: Array, echo: float = 1.0) -> Answers:
+        """Each sample's score, if the units have the overlaps q. `echo` scales their Onsager term."""
+        M, v = self.M, self.v
+        k, d = M.shape
+
+        # Each unit's pre-activation M x/√d, less (1 - q) times the sample's own pull on it, goes through f.
+        np.matmul(_single(M / np.sqrt(d)), self.X.T, out=self._slopes)
+        tables, miss = self._smoothing.tables(q), _single(echo * (1 - q))
+        mean, variance = look_up(tables, self._slopes, miss, self._pulls, _single(v / np.sqrt(k)))
+
+        omega = self.b + self.low.omega + mean
+        V = self.low.U + variance.astype(float) + RESOLUTION * self.model.r_K
+        answers = ask_samples(self.model.channel, self.y, omega, V, self.b, self._fits_b)
+        change = np.mean((answers.omega - self.omega) ** 2) / self.step**2  # had the step been undamped
+        self.b, self.omega, self.claimed_variance = answers.b, answers.omega, float(V.mean())
+        self.residual = float(np.sqrt(change / max(np.mean(answers.variance), RECOVERED * self.model.r_K)))
+        return answers
+
+    def pool(self, answers: Answers, low_step: float, gain: float = 1.0) -> tuple[Fields, Fields]:
+        """The fields that the last `answers` give. The orders 1 and 2 move a `low_step`; 0 saves their cost."""
+        M, v = self.M, self.v
+        d = M.shape[1]
+
+        # The route through the higher orders. `weigh` turns the slopes v f′/√k into the pulls.
+        kappa, stiffness = _single(gain * answers.kappa), _single(gain * answers.stiffness)
+        q_hat = weigh(self._slopes, kappa, stiffness, self._pulls, self.step) / d
+        h = self._slopes @ self.X / np.sqrt(d) + q_hat[:, None] * M
+
+        # The route through order 2.
+        if low_step:
+            self.low.observe(answers.kappa, answers.A)
+        through_S = Fields(*self.low.fields(M, v, self.step))
+        if low_step:
+            self.low.update(M, v, low_step)
+        return Fields(h, q_hat), through_S
+
+    def advance(self, answers: Answers) -> None:
+        """The rest of a plain iteration."""
+        higher, through_S = self.pool(answers, low_step=self.step)
+        self.move(higher.h + through_S.h)
+
+    def move(self, h: Array) -> None:
+        """Move the fields part of the way to h. The step shrinks while the means swing to and fro."""
+        move, last = np.tanh(h) - self.M, self._last_move
+        self.set_fields(self.h + self.step * (h - self.h))
+        swings = np.vdot(move, last) < _SWINGING * np.linalg.norm(move) * np.linalg.norm(last)
+        self.step = float(np.clip(self.step * (0.8 if swings else 1.03), _SHORTEST_STEP, self._longest_step))
+        self._last_move = move
+
+    def set_fields(self, h: Array) -> None:
+        self.h, self.M = h, np.tanh(h)
+
+    def forget(self, units: Array) -> None:
+        """These units start again, so no sample has pulled on them yet."""
+        self._pulls[units] = 0
+        self.low.forget(units)
+
+
+def _single(values: Array) -> Array:
+    return np.ascontiguousarray(values, np.float32)

@@ -1,0 +1,85 @@
+"""How the search judges itself without the teacher, and what it says when it fails."""
+
+import numpy as np
+
+from ewnn.gamp import fitting
+from ewnn.gamp.denoisers import Invariant
+from ewnn.gamp.learning import learn
+from ewnn.gamp.whitened import Whitened
+from ewnn.model import Data, Model
+from ewnn.model.inputs import WHITE
+from ewnn.model.labels import added_noise
+from ewnn.model.student import Predictor
+from ewnn.theory.equilibrium import ALPHA_MAX, solve
+from ewnn.theory.threshold import one_unit_threshold
+
+Array = np.ndarray
+
+SURE = 2.5  # standard errors by which the held-out samples must prefer the search to GAMP-RIE
+_ROUGH_FIT = fitting.Options(tol=0.1, max_iter=30)  # the rival's error need only be right to a few percent
+
+
+class Referee:
+    """Held-out samples, on which a student is compared with GAMP-RIE. That attains the universal error."""
+
+    def __init__(self, model: Model, data: Data, rng: np.random.Generator) -> None:
+        noise_mean, noise = added_noise(model.channel)
+        alpha = min(data.n / data.d**2, ALPHA_MAX)
+        V = float(solve(model.replace(covariance="white"), alpha, phase="universal").mmse)
+        V = max(V, 1e-4 * model.r_K)  # it is 0 beyond perfect recovery
+        # A perfect student gains V on each sample, with variance 4ΔV + 2V². These many make that 10 errors.
+        count = min(round(100 * (4 * noise / V + 2)), data.distinct.size // 5)
+        held_out = np.sort(rng.permutation(data.distinct)[:count])
+        self.X, self.y = data.X[held_out], data.y[held_out]
+        self.others = data.take(np.flatnonzero(~np.isin(data.originals, held_out)))  # repeats go together
+        self.is_white = WHITE.could_give(data.X, data.distinct)
+        rival: Predictor
+        if self.is_white:
+            white = Whitened(self.others.X)
+            rival = fitting.fit(model, Invariant(model), white, self.others.y, _ROUGH_FIT).kept.predictor
+        else:
+            rival = learn(model, self.others, _ROUGH_FIT).predictor
+        self._noise_mean = noise_mean
+        self._rivals_squares = self._squares(rival)
+
+    def omega(self, predictor: Predictor) -> Array:
+        """The predictions of λ for the held-out samples."""
+        return predictor.guesses(self.X).mean(axis=0)
+
+    def _squares(self, predictor: Predictor) -> Array:
+        return (self.y - self._noise_mean - self.omega(predictor)) ** 2
+
+    def lead(self, predictor: Predictor) -> float:
+        """By how many standard errors its residuals are smaller than GAMP-RIE's."""
+        gains = self._rivals_squares - self._squares(predictor)
+        lead = gains.mean() / (gains.std(ddof=1) + 1e-300) * np.sqrt(gains.size)
+        return float(np.nan_to_num(lead, nan=-np.inf))
+
+
+def failure(model: Model, data: Data, referee: Referee, lead: float, strays: Array, epochs: int) -> str:
+    """What went wrong, what the student predicts with, and how far the data are from α_1."""
+    if lead <= 0:
+        what = f"did not beat the universal error in {epochs} epochs, so the fit predicts with GAMP-RIE"
+    elif lead <= SURE:
+        what = (
+            f"could not confirm that it beats the universal error: it leads by {lead:.1f} standard errors on "
+            "held-out samples, so the fit predicts with its own estimate"
+        )
+    else:
+        what = (
+            f"beat the universal error, but {strays.sum()} of its {strays.size} units had not locked in "
+            f"after {epochs} epochs. The fit predicts with what it has"
+        )
+    if not referee.is_white:
+        return f"find_teacher {what}. It is made for standard normal inputs, and these are not"
+    return f"find_teacher {what}. {_distance(model, data)}"
+
+
+def _distance(model: Model, data: Data) -> str:
+    alpha, alpha_1 = data.n / data.d**2, one_unit_threshold(model.replace(covariance="white"))
+    if alpha_1 == np.inf:
+        return "This model has no one-unit threshold α_1: no number of samples tells one unit by itself"
+    where = f"These data have α = {alpha:.3g}, which is {alpha / alpha_1:.2g} times the one-unit threshold α_1 = {alpha_1:.3g}"
+    if alpha < alpha_1:
+        return f"{where}. Reaching that takes {alpha_1 * data.d**2:.3g} samples"
+    return f"{where}. So a unit can be recognised, but finding it may take more epochs, or more samples"
