@@ -19,7 +19,7 @@ _LEAST_FIELD = 1.25  # the least root-mean-square of a unit's fields, which keep
 _PUSH_HIGHER, _PUSH_S = 0.28, 0.2  # the share of each route's Onsager term q̂ M that is withheld
 _ECHO = 0.88  # the share of the pre-activations' Onsager term that is kept
 _COLDEST = 2.5  # the most B g(1)/γ that the higher orders may use. It is 2 ln 2 at α_1 if μ2 = 0
-_LOW_EVERY, _LOW_STEP = 5, 0.9  # the orders 1 and 2 are brought up to date only in every fifth epoch
+_LOW_EVERY, _LOW_STEP = 5, 0.6  # the orders 1 and 2 are brought up to date only in every fifth epoch
 _STILL = 0.95  # a unit that keeps this cosine over a round has locked in, or has frozen
 _PAYS = 0.85  # a coefficient in the regression that false units seldom reach
 
