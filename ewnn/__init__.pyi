@@ -34,6 +34,7 @@ from .theory.threshold import one_unit_threshold as one_unit_threshold
 from .training.adam import train as train
 from .training.fit import Fit as Fit
 from .training.passing import message_passing as message_passing
+from .training.samples import samples_needed as samples_needed
 from .training.search import find_teacher as find_teacher
 
 __version__: str

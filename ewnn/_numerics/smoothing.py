@@ -1,7 +1,7 @@
 """A function of a pre-activation that is known only up to normal noise, as float32 tables.
 
-For the noise variance 1 - q, a table holds f(ω) = E function(ω + √(1 - q) u), its first two derivatives,
-and the variance w(ω) about f.
+For the noise variance 1 - q, a table holds f(ĥ) = E function(ĥ + √(1 - q) u), its first two derivatives,
+and the variance w(ĥ) about f.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from ewnn._numerics.quadrature import Function
 
 Array = np.ndarray
 
-CELLS = 64  # of a table, per unit of ω
+CELLS = 64  # of a table, per unit of ĥ
 REACH = 8  # beyond it, the last cell's parabola goes on
 _LEVELS = 64  # of the noise's standard deviation, from 0 to 1
 _EDGE = REACH * CELLS
@@ -44,9 +44,9 @@ class Smoothing:
 
 @np.errstate(all="ignore")  # the iteration may diverge
 def _look_up_in_numpy(tables: Array, h: Array, miss: Array, last: Array, v: Array) -> tuple[Array, Array]:
-    omega = h - miss[:, None] * last
-    node = np.rint(np.fmin(np.fmax(omega * CELLS, -_EDGE), _EDGE))  # NaN too must land in the table
-    offset = omega - node / CELLS
+    h_hat = h - miss[:, None] * last
+    node = np.rint(np.fmin(np.fmax(h_hat * CELLS, -_EDGE), _EDGE))  # NaN too must land in the table
+    offset = h_hat - node / CELLS
     f, slope, bend, w = np.moveaxis(tables[np.arange(v.size)[:, None], node.astype(np.intp) + _EDGE], 2, 0)
     h[:] = v[:, None] * (slope + offset * bend)
     return v @ (f + offset * (slope + offset * bend / 2)), v**2 @ w
@@ -54,17 +54,17 @@ def _look_up_in_numpy(tables: Array, h: Array, miss: Array, last: Array, v: Arra
 
 @kernel(otherwise=_look_up_in_numpy, nogil=True, fastmath={"contract", "reassoc"})
 def look_up(tables: Array, h: Array, miss: Array, last: Array, v: Array) -> tuple[Array, Array]:
-    """At ω = h - miss × last, as (unit, sample): return v·f(ω) and v²·w(ω), and leave v f′(ω) in h."""
+    """At ĥ = h - miss × last, as (unit, sample): return v·f(ĥ) and v²·w(ĥ), and leave v f′(ĥ) in h."""
     mean, variance = np.zeros(h.shape[1], np.float32), np.zeros(h.shape[1], np.float32)
     nodes = np.empty(h.shape[1], np.uint32)
     edge, cells, half = np.float32(_EDGE), np.float32(CELLS), np.float32(0.5)
     for i in range(h.shape[0]):
         row, last_row, table, own_miss, weight = h[i], last[i], tables[i], miss[i], v[i]
         for p in range(row.size):  # a loop of its own, since it vectorises and the look-up does not
-            omega = row[p] - own_miss * last_row[p]
-            inside = omega * cells if omega * cells > -edge else -edge  # NaN too must land in the table
+            h_hat = row[p] - own_miss * last_row[p]
+            inside = h_hat * cells if h_hat * cells > -edge else -edge  # NaN too must land in the table
             node = np.rint(inside if inside < edge else edge)
-            row[p] = omega - node / cells
+            row[p] = h_hat - node / cells
             nodes[p] = np.int32(node + edge)
         for p in range(row.size):
             at, offset = nodes[p], row[p]

@@ -7,10 +7,12 @@ import typer
 
 import ewnn
 from ewnn.cli.run import run
+from ewnn.cli.samples import samples
 from ewnn.cli.solve import solve
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(solve)
+app.command()(samples)
 app.command()(run)
 
 

@@ -1,13 +1,17 @@
-"""What ``ewnn solve`` prints and draws."""
+"""What ``ewnn solve`` and ``ewnn samples`` print and draw."""
 
 import json
 import math
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ewnn.model import Model, Prior
 from ewnn.theory.equilibrium import transition
 from ewnn.theory.solution import Solution
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TABLE_COLUMNS = ("alpha", "phase", "mmse", "generalisation_error", "qw", "q2", "mutual_information")
 MODEL_KEYS = ("activation", "gamma", "delta", "prior", "readout", "channel")
@@ -49,13 +53,17 @@ def as_csv(model: Model, solution: Solution, d: int | None) -> str:
     return "\n".join(",".join(map(str, line)) for line in lines)
 
 
-def as_json(model: Model, solution: Solution, d: int | None) -> str:
+def _settings(model: Model) -> dict[str, object]:
     settings = {key: getattr(model, key) for key in MODEL_KEYS}
     if not model.covariance.is_white:  # the theory sees only its eigenvalues
         settings["covariance"] = model.covariance.c.tolist()
+    return {key: getattr(value, "name", value) for key, value in settings.items()}
+
+
+def as_json(model: Model, solution: Solution, d: int | None) -> str:
     content = {
         "format_version": JSON_VERSION,
-        "model": {key: getattr(value, "name", value) for key, value in settings.items()},
+        "model": _settings(model),
         "d": d,
         "theory": solution.theory,
         "alpha_sp": _in_json(_transition(model, theory=solution.theory)),
@@ -66,10 +74,39 @@ def as_json(model: Model, solution: Solution, d: int | None) -> str:
 
 def _in_json(value: float | str | None) -> float | str | None:
     """JSON has no infinity. This spelling is one that both float() and JavaScript's Number() read."""
+    if isinstance(value, float) and math.isnan(value):
+        return None
     return "Infinity" if value == math.inf else value
 
 
 FORMATS = {"table": as_table, "csv": as_csv, "json": as_json}
+
+
+def needs_as_table(model: Model, needs: "pd.DataFrame", error: float, d: int) -> str:
+    lines = [repr(model), f"Samples for the error {error:g} at d = {d}:", ""]
+    for student, need in needs.iterrows():
+        count = "unknown" if math.isnan(need.samples) else f"{need.samples:,.0f}".replace("inf", "never")
+        lines.append(f"{student:<12}  {count:>11}  {need.basis}: {need.note}")
+    return "\n".join(lines)
+
+
+def needs_as_csv(model: Model, needs: "pd.DataFrame", error: float, d: int) -> str:
+    return str(needs.to_csv(lineterminator="\n")).rstrip()
+
+
+def needs_as_json(model: Model, needs: "pd.DataFrame", error: float, d: int) -> str:
+    rows = {name: {key: _in_json(value) for key, value in need.items()} for name, need in needs.iterrows()}
+    content = {
+        "format_version": JSON_VERSION,
+        "model": _settings(model),
+        "d": d,
+        "error": error,
+        "needs": rows,
+    }
+    return json.dumps(content, indent=2, allow_nan=False)
+
+
+NEEDS_FORMATS = {"table": needs_as_table, "csv": needs_as_csv, "json": needs_as_json}
 
 
 def draw(model: Model, solution: Solution, path: Path) -> None:

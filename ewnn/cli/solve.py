@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import ewnn
+from ewnn.cli import options
 
 
 def _alphas(text: str) -> list[float]:
@@ -26,37 +27,32 @@ def _alphas(text: str) -> list[float]:
 
 
 def solve(
-    activation: Annotated[str, typer.Option(help="relu, elu, he2, he3, he23, tanh, gelu and others.")],
-    gamma: Annotated[float, typer.Option(help="The width over the input dimension, k/d.")],
-    delta: Annotated[float, typer.Option(help="The variance of the label noise.")],
+    activation: options.Activation,
+    gamma: options.Gamma,
+    delta: options.Delta,
     alpha: Annotated[str, typer.Option(help="n/d²: a number, a list 0.5,1,2, or START:STOP:COUNT.")],
-    prior: Annotated[str, typer.Option(help="rademacher, gaussian or ternary.")] = "rademacher",
-    readout: Annotated[str, typer.Option(help="ones, rademacher, uniform or gaussian.")] = "ones",
-    channel: Annotated[str, typer.Option(help="gaussian or sign.")] = "gaussian",
-    covariance: Annotated[
-        str, typer.Option(help="Of the inputs: white, variances 0.2,1.8, or a .csv or .npy file.")
-    ] = "white",
-    centred: Annotated[bool, typer.Option("--centred", help="Subtract the activation's mean.")] = False,
+    prior: options.Prior = "rademacher",
+    readout: options.Readout = "ones",
+    channel: options.Channel = "gaussian",
+    covariance: options.Covariance = "white",
+    centred: options.Centred = False,
     phase: Annotated[
         str, typer.Option(help="equilibrium, universal, specialisation or informed.")
     ] = "equilibrium",
     d: Annotated[int | None, typer.Option("--d", help="Add the correction for this input dimension.")] = None,
     theory: Annotated[str, typer.Option(help="auto, paper, unified or universal.")] = "auto",
-    format: Annotated[str, typer.Option(help="table, csv or json.")] = "table",
+    format: options.Format = "table",
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw the error, as .png, .pdf or .svg.")
     ] = None,
 ) -> None:
     """Solve the replica equations for one sample rate alpha, or for a range."""
     from ewnn._checks import choice  # here, so that --help need not wait for NumPy and numba
-    from ewnn.cli.covariance import read_covariance
     from ewnn.cli.report import FORMATS, draw
 
     as_text = FORMATS[choice("format", format, FORMATS)]
-    sigma = ewnn.Activation.named(activation)
-    sigma = sigma.centred() if centred else sigma
-    model = ewnn.Model(sigma, gamma, delta=delta, prior=prior, readout=readout, channel=channel)
-    model = model.replace(covariance=read_covariance(covariance))
+    names = {"prior": prior, "readout": readout, "channel": channel}
+    model = options.model_of(activation, gamma, delta, centred, covariance, **names)
     solution = ewnn.solve(model, _alphas(alpha), phase=phase, d=d, theory=theory)
     if plot is not None:
         draw(model, solution, plot)

@@ -23,12 +23,12 @@ class LowOrders:
     With `free_trace`, the sum of the read-outs is not trusted, and the samples decide S's diagonal.
     """
 
-    def __init__(self, mu1: float, mu2: float, X: Array, M: Array, v: Array, free_trace: bool) -> None:
+    def __init__(self, mu1: float, mu2: float, X: Array, W_hat: Array, v: Array, free_trace: bool) -> None:
         self.mu1, self.mu2, self.X, self.free_trace = mu1, mu2, X, free_trace
-        q = np.mean(M**2, axis=1)
-        self.S1, self.m1 = v @ M / np.sqrt(v.size), float(np.mean(1 - q))
-        self.S, self.m = _from_weights(M, v), float(np.mean(1 - q**2))
-        self._G, self._last_M = np.zeros_like(self.S), np.zeros_like(M)
+        q = np.mean(W_hat**2, axis=1)
+        self.S1, self.m1 = v @ W_hat / np.sqrt(v.size), float(np.mean(1 - q))
+        self.S, self.m = _from_weights(W_hat, v), float(np.mean(1 - q**2))
+        self._G, self._last_W_hat = np.zeros_like(self.S), np.zeros_like(W_hat)
         self._last_kappa = np.zeros(len(X))
         self.omega = self._cavity_outputs()
 
@@ -57,15 +57,15 @@ class LowOrders:
         if mu2:
             self._R = steps.noisy_matrix(self.S, mu2, self._q2_hat, sum_kappa_M)
 
-    def fields(self, M: Array, v: Array, step: float) -> tuple[Array, Array]:
+    def fields(self, W_hat: Array, v: Array, step: float) -> tuple[Array, Array]:
         """What R says of each weight, and each unit's q̂ by this route: the first term of q̂_W in (102)."""
-        k, d = M.shape
-        q = np.mean(M**2, axis=1)
+        k, d = W_hat.shape
+        q = np.mean(W_hat**2, axis=1)
         if not self.mu2:
-            return np.zeros_like(M), np.zeros(k)
+            return np.zeros_like(W_hat), np.zeros(k)
 
         # R has already moved the weights toward itself. The Onsager term takes that out of P.
-        P = _from_weights(M, v) - 2 * np.mean(q * (1 - q)) * self._G
+        P = _from_weights(W_hat, v) - 2 * np.mean(q * (1 - q)) * self._G
         surprise = np.sqrt(d) * (self._R - P)
         if self.free_trace:
             P += np.eye(d) * np.trace(self._R - P) / d
@@ -76,16 +76,16 @@ class LowOrders:
         self._new_S, self._new_m = P + beta * G, float(gaussian_mmse(beta, self._q2_hat))
 
         q_hat = q * precision * d / k
-        onsager_terms = q_hat[:, None] * M - ((1 - q) * precision * d / k)[:, None] * self._last_M
+        onsager_terms = q_hat[:, None] * W_hat - ((1 - q) * precision * d / k)[:, None] * self._last_W_hat
         self._G += step * (G - self._G)
-        self._last_M += step * (M - self._last_M)
-        return v[:, None] * M @ G * np.sqrt(d / k) + onsager_terms, q_hat
+        self._last_W_hat += step * (W_hat - self._last_W_hat)
+        return v[:, None] * W_hat @ G * np.sqrt(d / k) + onsager_terms, q_hat
 
-    def update(self, M: Array, v: Array, step: float) -> None:
-        """Move the estimates a `step` toward the posterior means that the last `observe` and `fields` give."""
+    def update(self, W_hat: Array, v: Array, step: float) -> None:
+        """Move the estimates a `step` toward what the last `observe` and `fields` give."""
         if self.mu1:  # its d entries say too little of the k d weights to need a route back
-            P1 = v @ M / np.sqrt(v.size)
-            beta1 = _covering(float(np.mean(1 - M**2)), self._R1 - P1, self._q1_hat)
+            P1 = v @ W_hat / np.sqrt(v.size)
+            beta1 = _covering(float(np.mean(1 - W_hat**2)), self._R1 - P1, self._q1_hat)
             m1 = float(gaussian_mmse(beta1, self._q1_hat))
             self.S1 = self.S1 + step * (P1 + m1 * self._q1_hat * (self._R1 - P1) - self.S1)
             self.m1 += step * (m1 - self.m1)
@@ -97,13 +97,13 @@ class LowOrders:
 
     def forget(self, units: Array) -> None:
         """These units start again."""
-        self._last_M[units] = 0
+        self._last_W_hat[units] = 0
 
 
-def _from_weights(M: Array, v: Array) -> Array:
-    """The mean of S = Wᵀ diag(v) W/√(kd), for independent weights ±1 with the means M."""
-    k, d = M.shape
-    products = (M.T * v) @ M
+def _from_weights(W_hat: Array, v: Array) -> Array:
+    """The mean of S = Wᵀ diag(v) W/√(kd), for independent weights ±1 with the means Ŵ."""
+    k, d = W_hat.shape
+    products = (W_hat.T * v) @ W_hat
     np.fill_diagonal(products, v.sum())
     return products / np.sqrt(k * d)
 

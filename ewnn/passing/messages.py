@@ -1,11 +1,12 @@
 """One iteration of message passing on binary weights, in the book's symbols.
 
-    h, M    each weight's field, and its mean M = tanh h
-    q       for each unit, the mean of M². If the student is right about itself, this is the overlap q_W
-    f, w    the mean and the variance of a unit's Hermite orders 3 and up, given the other samples
+    field   Λ, what the data say of each weight
+    W_hat   Ŵ = tanh Λ, each weight's mean
+    q       for each unit, the mean of Ŵ². If the student is right about itself, this is the overlap q_W
+    σ̂       the mean of a unit's Hermite orders 3 and up, given the estimate ĥ of its pre-activation
     omega   ω, the prediction for each input that the other samples alone would give
     kappa   κ, each sample's score
-    pulls   κ v f′/√k: how each sample pulls on each unit's pre-activation
+    pulls   κ v σ̂′/√k: how each sample pulls on each unit's pre-activation
 
 The data reach a weight by two routes, which are the two terms of q̂_W in (102). The one through the higher
 orders is here, and the one through order 2 is in low_orders.py.
@@ -31,9 +32,9 @@ _SWINGING = -0.3  # a cosine between two successive moves that shows an oscillat
 
 
 class Fields(NamedTuple):
-    """What the data say of each weight: for a true unit, h is q̂ W⁰ plus normal noise of variance q̂."""
+    """One route's share of Λ. For a true unit it is q̂ W⁰ plus normal noise of variance q̂."""
 
-    h: Array
+    field: Array
     q_hat: Array  # for each unit
 
 
@@ -57,40 +58,40 @@ class Messages:
         sigma = model.activation
         self.model, self.y, self._fits_b = model, data.y, fits_b
         self.X = np.ascontiguousarray(data.X, np.float32)
-        self.h, self.M, self.v = np.arctanh(start.W), start.W.copy(), start.v.copy()
+        self.field, self.W_hat, self.v = np.arctanh(start.W), start.W.copy(), start.v.copy()
         self.step = self._longest_step = step
         mu1, mu2 = sigma.mu1 * (1 in low_orders), sigma.mu2 * (2 in low_orders)
-        self.low = LowOrders(mu1, mu2, self.X, self.M, self.v, fits_trace)
+        self.low = LowOrders(mu1, mu2, self.X, self.W_hat, self.v, fits_trace)
         self.b = sigma.mu0 * self.v.sum() / np.sqrt(self.v.size)
         if fits_b:  # the median is a start that heavy tails cannot spoil
             self.b = float(np.median(self.y - self.low.omega))
         self._pulls = np.zeros((self.v.size, data.n), np.float32)
         self._slopes = np.empty_like(self._pulls)
         self._smoothing = smoothing_of(sigma)
-        self._last_move = np.zeros_like(self.M)
+        self._last_move = np.zeros_like(self.W_hat)
         self.omega = np.full(data.n, np.inf)
 
     @property
     def q(self) -> Array:
-        return np.mean(self.M**2, axis=1)
+        return np.mean(self.W_hat**2, axis=1)
 
     @property
     def has_diverged(self) -> bool:
-        return not (np.var(self.omega) < _WILD * self.model.r_K and np.isfinite(self.h).all())
+        return not (np.var(self.omega) < _WILD * self.model.r_K and np.isfinite(self.field).all())
 
     def means(self) -> Network:
-        return Network(np.nan_to_num(self.M), self.v.copy(), self.model.activation)
+        return Network(np.nan_to_num(self.W_hat), self.v.copy(), self.model.activation)
 
     def predictor(self) -> PosteriorMean:
         return PosteriorMean(self.low.predictor(self.b), self.means())
 
     def ask(self, q: Array, echo: float = 1.0) -> Answers:
         """Each sample's score, if the units have the overlaps q. `echo` scales their Onsager term."""
-        M, v = self.M, self.v
-        k, d = M.shape
+        W_hat, v = self.W_hat, self.v
+        k, d = W_hat.shape
 
-        # Each unit's pre-activation M x/√d, less (1 - q) times the sample's own pull on it, goes through f.
-        np.matmul(_single(M / np.sqrt(d)), self.X.T, out=self._slopes)
+        # ĥ is Ŵ x/√d, less (1 - q) times the sample's own pull. `look_up` leaves the slopes v σ̂′(ĥ)/√k.
+        np.matmul(_single(W_hat / np.sqrt(d)), self.X.T, out=self._slopes)
         tables, miss = self._smoothing.tables(q), _single(echo * (1 - q))
         mean, variance = look_up(tables, self._slopes, miss, self._pulls, _single(v / np.sqrt(k)))
 
@@ -103,38 +104,42 @@ class Messages:
         return answers
 
     def pool(self, answers: Answers, low_step: float, gain: float = 1.0) -> tuple[Fields, Fields]:
-        """The fields that the last `answers` give. The orders 1 and 2 move a `low_step`; 0 saves their cost."""
-        M, v = self.M, self.v
-        d = M.shape[1]
+        """The fields that the last `answers` give: through the higher orders, and through S.
 
-        # The route through the higher orders. `weigh` turns the slopes v f′/√k into the pulls.
+        The estimates of the orders 1 and 2 move a `low_step`, and 0 saves their cost. `gain` scales the
+        first route.
+        """
+        W_hat, v = self.W_hat, self.v
+        d = W_hat.shape[1]
+
+        # The route through the higher orders. `weigh` turns the slopes into the pulls.
         kappa, stiffness = _single(gain * answers.kappa), _single(gain * answers.stiffness)
         q_hat = weigh(self._slopes, kappa, stiffness, self._pulls, self.step) / d
-        h = self._slopes @ self.X / np.sqrt(d) + q_hat[:, None] * M
+        field = self._slopes @ self.X / np.sqrt(d) + q_hat[:, None] * W_hat
 
         # The route through order 2.
         if low_step:
             self.low.observe(answers.kappa, answers.A)
-        through_S = Fields(*self.low.fields(M, v, self.step))
+        through_S = Fields(*self.low.fields(W_hat, v, self.step))
         if low_step:
-            self.low.update(M, v, low_step)
-        return Fields(h, q_hat), through_S
+            self.low.update(W_hat, v, low_step)
+        return Fields(field, q_hat), through_S
 
     def advance(self, answers: Answers) -> None:
         """The rest of a plain iteration."""
         higher, through_S = self.pool(answers, low_step=self.step)
-        self.move(higher.h + through_S.h)
+        self.move(higher.field + through_S.field)
 
-    def move(self, h: Array) -> None:
-        """Move the fields part of the way to h. The step shrinks while the means swing to and fro."""
-        move, last = np.tanh(h) - self.M, self._last_move
-        self.set_fields(self.h + self.step * (h - self.h))
+    def move(self, field: Array) -> None:
+        """Move part of the way to this field. The step shrinks while the means swing to and fro."""
+        move, last = np.tanh(field) - self.W_hat, self._last_move
+        self.set_field(self.field + self.step * (field - self.field))
         swings = np.vdot(move, last) < _SWINGING * np.linalg.norm(move) * np.linalg.norm(last)
         self.step = float(np.clip(self.step * (0.8 if swings else 1.03), _SHORTEST_STEP, self._longest_step))
         self._last_move = move
 
-    def set_fields(self, h: Array) -> None:
-        self.h, self.M = h, np.tanh(h)
+    def set_field(self, field: Array) -> None:
+        self.field, self.W_hat = field, np.tanh(field)
 
     def forget(self, units: Array) -> None:
         """These units start again, so no sample has pulled on them yet."""

@@ -20,36 +20,38 @@ _SURE = 1e-5  # a 1 - q that blurs less than the table's cells do
 
 @lru_cache(maxsize=8)
 def smoothing_of(sigma: Activation) -> Smoothing:
-    """The tables of f and w."""
+    """The tables of σ̂, and of the variance about it."""
     return Smoothing(sigma.higher_orders)
 
 
 class PosteriorMean(NamedTuple):
-    """λ̂ = the `low` orders + v·f(M x/√d)/√k, where M and v are those of the network of `means`."""
+    """λ̂ = the `low` orders + v·σ̂(Ŵ x/√d)/√k, where Ŵ and v are those of the network of `means`."""
 
     low: Quadratic
     means: Network
 
     def guesses(self, X: Array) -> Array:
-        sigma, M, v = self.means.activation, self.means.W, self.means.v
-        k, d = M.shape
-        q = np.mean(M**2, axis=1)
+        sigma, W_hat, v = self.means.activation, self.means.W, self.means.v
+        k, d = W_hat.shape
+        q = np.mean(W_hat**2, axis=1)
         tables = smoothing_of(sigma).tables(q)[..., 0]
         lam = self.low(X, np.float64)
         for rows, x in blocks(X, float):
-            omega = M @ x.T / np.sqrt(d)
-            f = np.array([np.interp(own, NODES, table) for own, table in zip(omega, tables, strict=True)])
-            is_plain = (1 - q < _SURE)[:, None] | (np.abs(omega) > REACH)
-            f[is_plain] = sigma.higher_orders(omega[is_plain])
-            lam[rows] += v @ f / np.sqrt(k)
+            h_hat = W_hat @ x.T / np.sqrt(d)
+            sigma_hat = np.array([np.interp(h_hat[i], NODES, tables[i]) for i in range(k)])
+            is_plain = (1 - q < _SURE)[:, None] | (np.abs(h_hat) > REACH)
+            sigma_hat[is_plain] = sigma.higher_orders(h_hat[is_plain])
+            lam[rows] += v @ sigma_hat / np.sqrt(k)
         return lam[None]
 
     def error(self, teacher: Network, shift: float, law: Covariance) -> float:
-        """The Hermite orders are orthogonal, so it is the quadratic's error, changed on the orders from 3 on."""
-        sigma, M, v = self.means.activation, self.means.W, self.means.v / np.sqrt(self.means.v.size)
-        d = M.shape[1]
+        """The Hermite orders are orthogonal, so σ̂ changes the quadratic's error only from order 3 on."""
+        sigma, W_hat, v = self.means.activation, self.means.W, self.means.v / np.sqrt(self.means.v.size)
+        d = W_hat.shape[1]
         if law.is_white and sigma == teacher.activation and has_unit_norms(teacher, law):
-            low, with_teacher, with_itself = self.low, sigma.g(teacher.W @ M.T / d), sigma.g(M @ M.T / d)
+            low = self.low
+            with_teacher = sigma.g(teacher.W @ W_hat.T / d)
+            with_itself = sigma.g(W_hat @ W_hat.T / d)
         else:
             low, with_teacher, with_itself = self._in_general(teacher, law)
         change = v @ with_itself @ v - 2 * teacher.v @ with_teacher @ v / np.sqrt(teacher.v.size)
@@ -57,13 +59,13 @@ class PosteriorMean(NamedTuple):
 
     def _in_general(self, teacher: Network, law: Covariance) -> tuple[Quadratic, Array, Array]:
         """The same three parts, where a pre-activation and its doubt need not add up to the variance 1."""
-        sigma, M, v = self.means.activation, self.means.W, self.means.v / np.sqrt(self.means.v.size)
-        d = M.shape[1]
-        sizes = np.sqrt(law.square(M) / d + 1 - np.mean(M**2, axis=1))
+        sigma, W_hat, v = self.means.activation, self.means.W, self.means.v / np.sqrt(self.means.v.size)
+        d = W_hat.shape[1]
+        sizes = np.sqrt(law.square(W_hat) / d + 1 - np.mean(W_hat**2, axis=1))
         units = Layer(sigma.higher_orders, sigma.survey.cuts, ORDER, sizes)
-        rows = M / sizes[:, None] / np.sqrt(d)
+        rows = W_hat / sizes[:, None] / np.sqrt(d)
 
-        # f then has low orders too, which join the quadratic.
+        # σ̂ then has low orders too, which join the quadratic.
         a0, a1, a2 = units.expand(2)[0] * v
         Q = (rows.T * a2) @ rows / np.sqrt(2)
         own = Quadratic.of_coefficients(a0.sum() + np.trace(Q - law.times(Q)), a1 @ rows, Q)

@@ -45,7 +45,7 @@ class LinearSolution(NamedTuple):
 
 
 def linear_regime(model: Model, alpha1: ArrayLike) -> LinearSolution:
-    """The student at n = α1 d samples, which learns the linear term alone: (116) and (117)."""
+    """The student at n = `alpha1` × d samples, which learns the linear term alone: (116) and (117)."""
     check_model(model)
     rate = _checks.array("alpha1", alpha1, low=0)
     require_room(rate.size, "alpha1")

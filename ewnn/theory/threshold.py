@@ -43,6 +43,11 @@ def one_unit_threshold(model: Model) -> float:
     return float(B[0] / model.channel.precision(_universal_error(model, B), model.r_K)[0])
 
 
+def threshold_or_inf(model: Model) -> float:
+    """α_1 for a drawing, which leaves it out where the model has none."""
+    return np.inf if objection(model) else one_unit_threshold(model)
+
+
 def objection(model: Model) -> str | None:
     """Why the model has no α_1, if it has none."""
     if not model.prior.has_one_size:

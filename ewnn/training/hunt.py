@@ -1,6 +1,6 @@
 """The hot phase of the search for the teacher: message passing, changed so that no false unit can rest.
 
-Left alone, a unit that has found nothing either fades to M = 0, or freezes into a false one. The constants
+Left alone, a unit that has found nothing either fades to Ŵ = 0, or freezes into a false one. The constants
 here were found by trial, over many activations, widths and noises.
 """
 
@@ -16,10 +16,11 @@ Array = np.ndarray
 STEP = 0.7
 PROBING = 20  # epochs
 _LEAST_FIELD = 1.25  # the least root-mean-square of a unit's fields, which keeps its q above about 0.45
-_PUSH_HIGHER, _PUSH_S = 0.28, 0.2  # the share of each route's Onsager term q̂ M that is withheld
+_PUSH_HIGHER, _PUSH_S = 0.28, 0.2  # the share of each route's Onsager term q̂ Ŵ that is withheld
 _ECHO = 0.88  # the share of the pre-activations' Onsager term that is kept
 _COLDEST = 2.5  # the most B g(1)/γ that the higher orders may use. It is 2 ln 2 at α_1 if μ2 = 0
-_LOW_EVERY, _LOW_STEP = 5, 0.6  # the orders 1 and 2 are brought up to date only in every fifth epoch
+_LOW_FIRST, _LOW_EVERY = 3, 5  # the orders 1 and 2 are costly: they move at first, then in every fifth epoch
+_LOW_STEP = 0.6
 _STILL = 0.95  # a unit that keeps this cosine over a round has locked in, or has frozen
 _PAYS = 0.85  # a coefficient in the regression that false units seldom reach
 
@@ -32,14 +33,14 @@ class Hunt:
     ) -> None:
         self.model, self.rng, self.without = model, rng, without
         k, _ = model.sizes(data.d, 0)
-        M = np.tanh(_LEAST_FIELD * rng.standard_normal((k, data.d)))
-        start = Network(M, model.readout.sample(rng, k), model.activation)
+        W_hat = np.tanh(_LEAST_FIELD * rng.standard_normal((k, data.d)))
+        start = Network(W_hat, model.readout.sample(rng, k), model.activation)
         self.messages = Messages(
             model, data, start, STEP, fits_b=True, fits_trace=True, low_orders=low_orders
         )
         self._epochs, self._has_probed = 0, False
         self._is_trusted = self._is_opposed = np.zeros(k, bool)
-        self._earlier = _directions(M)
+        self._earlier = _directions(W_hat)
 
     def epoch(self) -> float:
         """Pass the messages once, and return the mean square of y - ω."""
@@ -50,40 +51,39 @@ class Hunt:
         else:
             self._pass_hot()
         if self.without == "box":
-            messages.M = messages.h * _sizes(messages.M) / _sizes(messages.h)
+            messages.W_hat = messages.field * _sizes(messages.W_hat) / _sizes(messages.field)
         return float(np.mean((messages.y - messages.omega - added_noise(self.model.channel)[0]) ** 2))
 
     def _pass_hot(self) -> None:
-        messages, M = self.messages, self.messages.M
+        messages, W_hat = self.messages, self.messages.W_hat
         answers = messages.ask(messages.q, _ECHO)  # each unit has its own q, so the found ones help the rest
-        coldness = answers.A * messages.y.size * self.model.activation.g1 / M.size
-        updates_low = self._epochs <= 3 or self._epochs % _LOW_EVERY == 0
-        higher, through_S = messages.pool(
-            answers, _LOW_STEP * updates_low, _COLDEST / max(coldness, _COLDEST)
-        )
-        self._is_opposed = np.sum(higher.h * M, axis=1) < 0
+        coldness = answers.A * messages.y.size * self.model.activation.g1 / W_hat.size
+        gain = _COLDEST / max(coldness, _COLDEST)
+        updates_low = self._epochs <= _LOW_FIRST or self._epochs % _LOW_EVERY == 0
+        higher, through_S = messages.pool(answers, _LOW_STEP * updates_low, gain)
+        self._is_opposed = np.sum(higher.field * W_hat, axis=1) < 0
 
-        push = (
-            _PUSH_HIGHER * higher.q_hat * ~(self._is_trusted | self._has_probed) + _PUSH_S * through_S.q_hat
-        )
-        messages.move(higher.h + through_S.h - push[:, None] * M)
-        messages.set_fields(messages.h * np.maximum(_LEAST_FIELD / _sizes(messages.h), 1))
+        # The push is a field against the unit's own weights. Only a true unit withstands it.
+        is_pushed = ~(self._is_trusted | self._has_probed)
+        push = _PUSH_HIGHER * higher.q_hat * is_pushed + _PUSH_S * through_S.q_hat
+        messages.move(higher.field + through_S.field - push[:, None] * W_hat)
+        messages.set_field(messages.field * np.maximum(_LEAST_FIELD / _sizes(messages.field), 1))
 
     def take_stock(self) -> Array:
         """After a round, mend the signs and restart the duplicates. Return whether each unit kept still."""
-        messages, directions = self.messages, _directions(self.messages.M)
+        messages, directions = self.messages, _directions(self.messages.W_hat)
         still = np.sum(directions * self._earlier, axis=1) > _STILL
         copies = repair.duplicates(directions, messages.q)
         if self.without != "repair":
             # Order 2 can hold a unit on the negative of the teacher's, against the odd orders.
             negated = self._is_opposed & (self.model.activation.g(-1) < 0)
-            self._restart(negated, -messages.h[negated])
+            self._restart(negated, -messages.field[negated])
             self._restart(copies, _LEAST_FIELD * self.rng.standard_normal(directions[copies].shape))
-        self._earlier = _directions(messages.M)
+        self._earlier = _directions(messages.W_hat)
         return still & ~copies
 
     def strays(self, still: Array) -> Array:
-        """Whether each unit is a *stray*, which does not pay for itself. Those that do are no longer pushed."""
+        """Whether each unit is a *stray*, which does not pay for itself. One that does is pushed no more."""
         earned, errors = repair.earnings(self.rounded(), self.messages.X, self._nonlinear_labels())
         self._is_trusted = earned > _PAYS
         could_be_true = still & (earned > 1 - 2.5 * errors)
@@ -103,30 +103,30 @@ class Hunt:
         others = Network(self.rounded().W, np.where(strays, 0, messages.v), self.model.activation)
         rest = self._nonlinear_labels() - repair.nonlinear_output(others, messages.X)
         chosen = repair.best_few(probes.rounded(), int(strays.sum()), messages.X, rest)
-        h = probes.messages.h[chosen]
-        self._restart(strays, _LEAST_FIELD * h / _sizes(h))
+        field = probes.messages.field[chosen]
+        self._restart(strays, _LEAST_FIELD * field / _sizes(field))
         messages.v[strays] = probes.messages.v[chosen]
         self._has_probed = True  # from now on they do the searching. The push would shake a weak unit loose
 
     def rounded(self) -> Network:
         """The binary network that is nearest to the means."""
-        return Network(signs(self.messages.M), self.messages.v.copy(), self.model.activation)
+        return Network(signs(self.messages.W_hat), self.messages.v.copy(), self.model.activation)
 
     def _nonlinear_labels(self) -> Array:
         low = self.messages.predictor().low
         return self.messages.y - low._replace(S=np.zeros_like(low.S))(self.messages.X)
 
-    def _restart(self, units: Array, h: Array) -> None:
-        fields = self.messages.h.copy()
-        fields[units] = h
-        self.messages.set_fields(fields)
+    def _restart(self, units: Array, field: Array) -> None:
+        fields = self.messages.field.copy()
+        fields[units] = field
+        self.messages.set_field(fields)
         self.messages.forget(units)
         self._is_trusted = self._is_trusted & ~units
 
 
-def signs(M: Array) -> Array:
+def signs(W_hat: Array) -> Array:
     """±1, even for 0."""
-    return np.where(M < 0, -1.0, 1.0)
+    return np.where(W_hat < 0, -1.0, 1.0)
 
 
 def _sizes(rows: Array) -> Array:
@@ -134,5 +134,5 @@ def _sizes(rows: Array) -> Array:
     return np.sqrt(np.mean(rows**2, axis=1, keepdims=True)) + 1e-300
 
 
-def _directions(M: Array) -> Array:
-    return M / _sizes(M) / np.sqrt(M.shape[1])
+def _directions(W_hat: Array) -> Array:
+    return W_hat / _sizes(W_hat) / np.sqrt(W_hat.shape[1])

@@ -152,9 +152,13 @@ def _judge(model: Model, data: Data) -> Callable[[Messages], Row]:
     law = input_law(model, data)
 
     def judge(messages: Messages) -> Row:
-        if teacher is None or teacher.W.shape != messages.M.shape or not np.isfinite(messages.h).all():
+        if (
+            teacher is None
+            or teacher.W.shape != messages.W_hat.shape
+            or not np.isfinite(messages.field).all()
+        ):
             return {}
-        row = {"qw": float(np.mean(teacher.W * messages.M))}
+        row = {"qw": float(np.mean(teacher.W * messages.W_hat))}
         if law is not None:
             row["mmse"] = messages.predictor().error(teacher, shift, law)
         return row
@@ -179,7 +183,7 @@ def _advice(model: Model, data: Data, init: str | Network) -> str:
         return "It is made for standard normal inputs, and these are not"
     if not isinstance(init, Network) and init.strip().lower() == "random":
         return "From a random start, find_teacher does better"
-    return "Raise damping or max_iter; or there are too few samples for this start, or the model is not the data's"
+    return "Raise damping or max_iter. Or the samples are too few for this start, or not of this model"
 
 
 def _own_variance(model: Model, y: np.ndarray, omega: np.ndarray, claimed: float) -> float:

@@ -17,8 +17,8 @@ _AT_REST = 0.15  # a step that is this share of √V changes the error by about 
 def polished(model: Model, data: Data, means: Network, strays: Array) -> Messages:
     """Mend the signs, forget the strays, and pass messages with no heat."""
     flips = right_signs(Network(signs(means.W), means.v, means.activation), data.X, data.y)
-    M = np.clip(means.W, -SUREST, SUREST) * np.where(strays, 0, flips)[:, None]
-    messages = Messages(model, data, Network(M, means.v, means.activation), STEP, fits_b=True)
+    W_hat = np.clip(means.W, -SUREST, SUREST) * np.where(strays, 0, flips)[:, None]
+    messages = Messages(model, data, Network(W_hat, means.v, means.activation), STEP, fits_b=True)
     for _ in range(_MOST_EPOCHS):
         q = messages.q
         q[~strays] = q[~strays].sum() / max(np.sum(~strays), 1)  # as in `message_passing`, and for its reason

@@ -79,7 +79,10 @@ def _distance(model: Model, data: Data) -> str:
     alpha, alpha_1 = data.n / data.d**2, one_unit_threshold(model.replace(covariance="white"))
     if alpha_1 == np.inf:
         return "This model has no one-unit threshold α_1: no number of samples tells one unit by itself"
-    where = f"These data have α = {alpha:.3g}, which is {alpha / alpha_1:.2g} times the one-unit threshold α_1 = {alpha_1:.3g}"
+    where = (
+        f"These data have α = {alpha:.3g}, which is {alpha / alpha_1:.3g} times the one-unit threshold "
+        f"α_1 = {alpha_1:.3g}"
+    )
     if alpha < alpha_1:
-        return f"{where}. Reaching that takes {alpha_1 * data.d**2:.3g} samples"
+        return f"{where}. Reaching that takes {alpha_1 * data.d**2:,.0f} samples"
     return f"{where}. So a unit can be recognised, but finding it may take more epochs, or more samples"

@@ -110,7 +110,7 @@ def search(
     if converged:
         omega, y = messages.omega, messages.y  # ω leaves each sample out
 
-    network = Network(signs(messages.M), messages.v, model.activation)
+    network = Network(signs(messages.W_hat), messages.v, model.activation)
     found = Committee([network], label_shift(model, Data(blind.X, blind.y, network)))
     predictor: Predictor = messages.predictor()
     measure_variance = partial(best_variance, model, y, omega)

@@ -12,6 +12,7 @@ import numpy as np
 import ewnn
 from ewnn.model.builtin_channels import CHANNELS
 from ewnn.theory.equilibrium import theory_for
+from ewnn.theory.threshold import threshold_or_inf
 from ewnn.widgets import _expression
 
 #: The entry in the menu of activations that stands for the typed one.
@@ -47,6 +48,7 @@ def _solved(setting: dict[str, Any], theory: str, grid: np.ndarray, others: bool
     model = ewnn.Model(sigma, **setting)
     theory = theory_for(model, theory)
     alpha_sp = ewnn.transition(model, theory=theory)
+    alpha_1 = threshold_or_inf(model)
     sides = [alpha_sp * (1 - _BESIDE_JUMP), alpha_sp * (1 + _BESIDE_JUMP)]
     alpha = np.union1d(grid, sides) if grid[0] < alpha_sp < grid[-1] else grid
 
@@ -57,6 +59,7 @@ def _solved(setting: dict[str, Any], theory: str, grid: np.ndarray, others: bool
     return {
         "theory": theory,
         "alpha_sp": alpha_sp if np.isfinite(alpha_sp) else None,
+        "alpha_1": alpha_1 if np.isfinite(alpha_1) else None,
         "alpha": alpha.tolist(),
         "equilibrium": values("equilibrium"),
         "universal": values("universal"),

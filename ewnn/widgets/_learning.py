@@ -18,6 +18,7 @@ from ewnn.model.prior import PRIORS
 from ewnn.plots import COLOURS, GREY, PHASE_COLOURS
 from ewnn.plots._curves import phases
 from ewnn.theory.equilibrium import ALPHA_MAX, theory_for
+from ewnn.theory.threshold import threshold_or_inf
 from ewnn.widgets._computed import TYPED, curve
 from ewnn.widgets._figure import Controls, Figure, describe, log_slider, select
 from ewnn.widgets._methods import METHODS
@@ -47,7 +48,8 @@ def explorer(
     The controls start at `activation`, which may be your own, `gamma`, `delta` and `alpha_max`. `runs` are
     results from `ewnn.load_results`, which the reader can show on the curves of their models. `theory` is
     as for `ewnn.solve`. The figure names the one that it shows, and can draw the paper's beside it. It
-    opens on the equilibrium, and the box "other branches" adds the theory's other solutions.
+    opens on the equilibrium, and the box "other branches" adds the theory's other solutions. For binary
+    weights and read-outs of one size, it also marks `ewnn.one_unit_threshold`.
 
     The reader can also type an activation, as an expression in z, or choose the sign channel. Python computes
     those curves, so they need a kernel, or the book's site.
@@ -210,7 +212,8 @@ def learning_panel(
     """Return one model's learning curve, straight from `ewnn.solve`. `others` adds the phase that loses."""
     theory = theory_for(model, theory)
     alpha_sp = ewnn.transition(model, theory=theory)
-    marks = [(f"α_sp = {alpha_sp:.3g}", alpha_sp)] if alpha_sp < alpha_max else []
+    rates = {"α_sp": alpha_sp, "one unit, α₁": threshold_or_inf(model)}
+    marks = [(f"{name} = {alpha:.3g}", alpha) for name, alpha in rates.items() if alpha < alpha_max]
     lines = []
     for phase, alpha, y, wins in phases(model, alpha_max, _FIELDS[quantity], theory=theory):
         colour = PHASE_COLOURS[phase]

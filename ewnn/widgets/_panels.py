@@ -37,7 +37,10 @@ class Line:
 
 @dataclass(frozen=True)
 class Panel:
-    """One pair of axes. In any label, "q_W" has a subscript. `marks` are vertical lines, as (label, x)."""
+    """One pair of axes. In any label, "q_W" has a subscript.
+
+    `marks` are vertical lines, as (label, x). The first is solid, and any other is dashed.
+    """
 
     xlabel: str
     ylabel: str
@@ -73,8 +76,8 @@ def png(panels: Sequence[Panel | Matrix]) -> bytes:
                 continue
             for curve in panel.curves:
                 ax.plot(curve.x, curve.y, _LINES[curve.style], color=curve.colour, label=typeset(curve.label))
-            for label, x in panel.marks:
-                ax.axvline(x, color="grey", linewidth=0.8, label=typeset(label))
+            for i, (label, x) in enumerate(panel.marks):
+                ax.axvline(x, color="grey", linewidth=0.8, linestyle="--" if i else "-", label=typeset(label))
             ax.set(xlim=panel.xlim, xscale="log" if panel.xlog else "linear", xlabel=typeset(panel.xlabel))
             ax.set(ylim=panel.ylim, yscale="log" if panel.ylog else "linear", ylabel=typeset(panel.ylabel))
             ax.legend(title=panel.note)

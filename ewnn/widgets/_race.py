@@ -10,6 +10,8 @@ from scipy.optimize import linear_sum_assignment
 import ewnn
 from ewnn._checks import integer, number
 from ewnn.model.outputs import cosines
+from ewnn.model.student import Predictor
+from ewnn.passing.messages import Messages
 from ewnn.plots import COLOURS, GREY
 from ewnn.sampling.estimators import by_test
 from ewnn.theory.equilibrium import theory_for
@@ -33,7 +35,7 @@ def race(
 ) -> Figure:
     """Play a run of `ewnn.find_teacher`, beside Metropolis from a random start on the same data.
 
-    The search is shown by the running mean of its real weights, and last by its result. Both run now,
+    The search is shown by the means of its weights, and last by its result. Both run now,
     at each of `alphas`, for at most `epochs`. The chain makes one sweep for each epoch. The optimal
     error is that of `theory`, as for `ewnn.solve`.
     """
@@ -60,8 +62,14 @@ def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory
     teacher, blind = data.teacher, ewnn.Data(data.X, data.y)
     assert teacher is not None
     searched: list[ewnn.Network] = []
-    fit = search(model, blind, budget, "nothing", seed, progress=False, watch=searched.append)
-    searched[-1] = fit.network  # the last epoch ends with rounding and polishing
+    predictors: list[Predictor] = []
+
+    def watch(messages: Messages) -> None:
+        searched.append(messages.means())
+        predictors.append(messages.predictor())
+
+    fit = search(model, blind, budget, "nothing", seed, progress=False, watch=watch)
+    searched[-1] = fit.network  # the last epoch ends with the polish
     epochs = np.unique(np.linspace(1, len(searched), _FRAMES).round().astype(int))
 
     sampled: list[ewnn.Network] = []
@@ -71,14 +79,10 @@ def _run(model: ewnn.Model, alpha: float, d: int, budget: int, seed: int, theory
         sampled += chain.networks
     students = {_SEARCH: [searched[epoch - 1] for epoch in epochs], _CHAIN: sampled}
 
-    rounded = [ewnn.Network(np.where(net.W < 0, -1, 1), net.v, net.activation) for net in students[_SEARCH]]
-    plotted = students | {"the search, rounded": rounded}
-    errors = []
-    for (title, networks), colour in zip(plotted.items(), COLOURS, strict=False):
-        values = [ewnn.mse(teacher, each, covariance=model.covariance) for each in networks]
-        if title != _CHAIN:  # the search ends by averaging over a few samples
-            values[-1] = by_test(teacher, fit.predict_latent, model.covariance)
-        errors.append(Line(title, epochs, values, colour))
+    of_search = [predictors[epoch - 1].error(teacher, 0.0, model.covariance) for epoch in epochs]
+    of_search[-1] = by_test(teacher, fit.predict_latent, model.covariance)
+    of_chain = [ewnn.mse(teacher, each, covariance=model.covariance) for each in sampled]
+    errors = [Line(_SEARCH, epochs, of_search, COLOURS[0]), Line(_CHAIN, epochs, of_chain, COLOURS[1])]
     universal = ewnn.solve(model, alpha, phase="universal").mmse
     optimal = ewnn.solve(model, alpha, theory=theory).mmse
     levels = [

@@ -59,7 +59,11 @@ def tables(
 
 
 def _of_prior(prior: Prior, qw_hat: np.ndarray, miss: np.ndarray) -> dict[str, object]:
-    return {"log_miss": np.log(np.maximum(miss, _TINY)), "cost": equations.weight_cost(prior, miss, qw_hat)}
+    return {
+        "log_miss": np.log(np.maximum(miss, _TINY)),
+        "cost": equations.weight_cost(prior, miss, qw_hat),
+        "has_one_size": bool(prior.has_one_size),
+    }
 
 
 def _of_activation(
@@ -79,7 +83,8 @@ def _of_readout(law: Readout, gammas: Grid, snrs: Grid) -> dict[str, object]:
     snr = snrs.exp()
     errors = [MatrixDenoising(gamma, readout=law).mmse(snr) for gamma in gammas.exp().clip(0.01, 100)]
     log_ratio = np.log((1 + snr) * np.array(errors))
-    return {"log_ratio": list(log_ratio.T), "sizes": None if law.discrete else _sizes(law)}
+    sizes = None if law.discrete else _sizes(law)
+    return {"log_ratio": list(log_ratio.T), "sizes": sizes, "has_one_size": bool(law.has_one_size)}
 
 
 def _sizes(law: Readout) -> dict[str, object]:

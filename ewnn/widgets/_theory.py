@@ -162,7 +162,8 @@ def phase_diagram(table: "pd.DataFrame") -> Figure:
     """Show the transition (6) and the spinodals against the width γ and against the noise Δ.
 
     `table` has a row for every combination of its columns activation, prior, gamma and delta, and the
-    columns alpha_sp, spinodal_low and spinodal_high, which are nan or inf where there is none.
+    columns alpha_sp, spinodal_low and spinodal_high, which are nan or inf where there is none. A column
+    alpha_1, of `ewnn.one_unit_threshold`, is drawn too.
     """
     keys = ["activation", "prior", "gamma", "delta"]
     lines = {
@@ -170,6 +171,8 @@ def phase_diagram(table: "pd.DataFrame") -> Figure:
         "spinodal_low": ("lower spinodal", BLUE, "dashed"),
         "spinodal_high": ("upper spinodal", GREEN, "dotted"),
     }
+    if "alpha_1" in table:
+        lines["alpha_1"] = ("one-unit threshold α₁", COLOURS[3], "solid")
     if missing := [column for column in [*keys, *lines] if column not in table]:
         raise ValueError(f"table must have the columns {', '.join([*keys, *lines])}, but lacks {missing}")
     axes = {key: table[key].unique().tolist() for key in keys}

@@ -20,7 +20,7 @@ class Computer {
     if (!answer || answer.refusal) return answer;
     const on = ({ V, I }) => (alpha) => ({ V: V[answer.alpha.indexOf(alpha)], I: I[answer.alpha.indexOf(alpha)] });
     const lines = { equilibrium: on(answer.equilibrium), universal: on(answer.universal) };
-    return { ...answer, ...lines, alphaSp: answer.alpha_sp ?? Infinity, jumps: [], isComputed: true };
+    return { ...answer, ...lines, alphaSp: answer.alpha_sp ?? Infinity, alpha1: answer.alpha_1 ?? Infinity, jumps: [], isComputed: true };
   }
 
   // Go for the first curve that the last view lacked, and say so among the `notes`.

@@ -25,7 +25,7 @@ const phaseAt = ({ alphaSp }, alpha) => (alpha < alphaSp ? "universal" : "specia
 function solveModel(data, model, theory = data.theories[[model.activation, model.prior, model.readout].join()]) {
   const name = `${nameOf(model)}; ${data.labels[theory]}`;
   const latest = (data.latest ??= new Map());
-  const solved = latest.get(name) ?? { name, model, theory, ...THEORIES[theory](ingredients(data.tables, model)) };
+  const solved = latest.get(name) ?? { name, model, theory, alpha1: oneUnitThreshold(data.tables, model), ...THEORIES[theory](ingredients(data.tables, model)) };
   latest.delete(name);
   latest.set(name, solved);
   if (latest.size > REMEMBERED) latest.delete(latest.keys().next().value);
@@ -169,6 +169,8 @@ function learningView(data, state, computer) {
   const behind = others ? otherLines(data, solved, grid, key) : [];
 
   const notes = [`This is ${data.labels[solved.theory]}. ${THEORY_NOTES[solved.theory]}`];
+  const hasThreshold = solved.alpha1 < LARGEST_ALPHA;
+  if (hasThreshold) notes.push("From α₁ on, a single unit of the teacher's can be recognised.");
   if (others && !behind.length) notes.push("There is no other branch in this range.");
   if (solved.centred) notes.push("The activation's mean is subtracted, since this channel would see it.");
   if (model.channel === "sign") notes.push("The labels are the signs of λ + noise, and V is the error on λ.");
@@ -200,7 +202,7 @@ function learningView(data, state, computer) {
     xlog,
     ylog,
     curves: [...pinnedLines, ...own, ...behind, ...paperLines, ...simulated],
-    marks: [[transitionLabel(solved), solved.alphaSp]],
+    marks: [[transitionLabel(solved), solved.alphaSp], ...(hasThreshold ? [[`one unit, α₁ = ${show(solved.alpha1, 3)}`, solved.alpha1]] : [])],
     valuesAt,
     nodes: all.some((each) => each.isComputed) ? grid : undefined,
     // At a jump the pointer reads the branch that starts there.

@@ -78,7 +78,8 @@ function drawKey(parent, curve) {
 
 // The marks and the curves, as lines.
 function linesOf({ marks, curves, ylim }) {
-  return [...marks.map(([label, x]) => ({ label, x: [x, x], y: ylim, colour: "#888", thin: true })), ...curves];
+  const upright = ([label, x], i) => ({ label, x: [x, x], y: ylim, colour: "#888", thin: true, style: i ? "dashed" : "solid" });
+  return [...marks.map(upright), ...curves];
 }
 
 // The first line of each label.

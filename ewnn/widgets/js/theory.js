@@ -307,3 +307,16 @@ function jumpsOf(equilibrium) {
     jumps.push(alpha);
   }
 }
+
+// α_1, at which one unit saves as many nats as its weights cost, as in threshold.py. Infinity if there is none.
+function oneUnitThreshold({ grids, activations, priors, readouts }, { activation, prior, readout, gamma, delta }) {
+  if (!priors[prior].has_one_size || !readouts[readout].has_one_size) return Infinity;
+  const { mu2_squared, g1 } = activations[activation];
+  const at = (logGamma) => denoising(readouts[readout].log_ratio, grids, Math.exp(logGamma));
+  const [low, high] = [Math.max(Math.log(gamma) - 0.01, grids.gamma.start), Math.min(Math.log(gamma) + 0.01, endOf(grids.gamma))];
+  const [narrower, S, wider] = [low, Math.log(gamma), high].map(at);
+  const V = (B) => (mu2_squared * S.mmse(mu2_squared * B)) / 2 + g1;
+  const worth = (B) => (B * V(B)) / 2 + (wider.iota(mu2_squared * B) - narrower.iota(mu2_squared * B)) / (high - low);
+  const B = Math.exp(root((x) => Math.tanh(worth(Math.exp(x)) / (gamma * Math.LN2) - 1), grids.B.start, endOf(grids.B)));
+  return B < Infinity ? B * (delta + V(B)) : Infinity;
+}
