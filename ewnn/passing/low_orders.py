@@ -64,8 +64,9 @@ class LowOrders:
         if not self.mu2:
             return np.zeros_like(W_hat), np.zeros(k)
 
-        # R has already moved the weights toward itself. The Onsager term takes that out of P.
-        P = _from_weights(W_hat, v) - 2 * np.mean(q * (1 - q)) * self._G
+        # The last G has moved the weights toward R. The Onsager term takes that out of P.
+        response = np.mean((1 - q)[:, None] * W_hat * self._last_W_hat)  # q (1 - q) at a fixed point
+        P = _from_weights(W_hat, v) - 2 * response * self._G
         surprise = np.sqrt(d) * (self._R - P)
         if self.free_trace:
             P += np.eye(d) * np.trace(self._R - P) / d
@@ -76,24 +77,34 @@ class LowOrders:
         self._new_S, self._new_m = P + beta * G, float(gaussian_mmse(beta, self._q2_hat))
 
         q_hat = q * precision * d / k
-        onsager_terms = q_hat[:, None] * W_hat - ((1 - q) * precision * d / k)[:, None] * self._last_W_hat
+        echo = (1 - q) * np.vdot(G, self._G) / k  # what Ŵ owes to the last G comes back through this one
+        onsager_terms = q_hat[:, None] * W_hat - echo[:, None] * self._last_W_hat
         self._G += step * (G - self._G)
         self._last_W_hat += step * (W_hat - self._last_W_hat)
         return v[:, None] * W_hat @ G * np.sqrt(d / k) + onsager_terms, q_hat
 
     def update(self, W_hat: Array, v: Array, step: float) -> None:
         """Move the estimates a `step` toward what the last `observe` and `fields` give."""
-        if self.mu1:  # its d entries say too little of the k d weights to need a route back
-            P1 = v @ W_hat / np.sqrt(v.size)
-            beta1 = _covering(float(np.mean(1 - W_hat**2)), self._R1 - P1, self._q1_hat)
-            m1 = float(gaussian_mmse(beta1, self._q1_hat))
-            self.S1 = self.S1 + step * (P1 + m1 * self._q1_hat * (self._R1 - P1) - self.S1)
-            self.m1 += step * (m1 - self.m1)
+        if self.mu1:
+            self._update_S1(W_hat, v, step)
         if self.mu2:
             self.S = self.S + step * (self._new_S - self.S)
             self.m += step * (self._new_m - self.m)
         self._last_kappa += step * (self._kappa - self._last_kappa)
         self.omega = self._cavity_outputs()
+
+    def learn_S1(self, W_hat: Array, v: Array) -> None:
+        """After an `observe`, learn the linear term alone, in one step."""
+        self._update_S1(W_hat, v, step=1.0)
+        self.omega = self._cavity_outputs()
+
+    def _update_S1(self, W_hat: Array, v: Array, step: float) -> None:
+        """Its d entries say too little of the k d weights to need a route back to them."""
+        P1 = v @ W_hat / np.sqrt(v.size)
+        beta1 = _covering(float(np.mean(1 - W_hat**2)), self._R1 - P1, self._q1_hat)
+        m1 = float(gaussian_mmse(beta1, self._q1_hat))
+        self.S1 = self.S1 + step * (P1 + m1 * self._q1_hat * (self._R1 - P1) - self.S1)
+        self.m1 += step * (m1 - self.m1)
 
     def forget(self, units: Array) -> None:
         """These units start again."""

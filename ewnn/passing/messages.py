@@ -69,7 +69,12 @@ class Messages:
         self._slopes = np.empty_like(self._pulls)
         self._smoothing = smoothing_of(sigma)
         self._last_move = np.zeros_like(self.W_hat)
-        self.omega = np.full(data.n, np.inf)
+        self.omega = nothing_yet = np.full(data.n, np.inf)
+        if mu1:  # as (102) assumes, the linear term is learnt first. Until then it is a loud noise
+            answers = self.ask(self.q)
+            self.low.observe(answers.kappa, answers.A)
+            self.low.learn_S1(self.W_hat, self.v)
+            self.omega = nothing_yet
 
     @property
     def q(self) -> Array:

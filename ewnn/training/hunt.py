@@ -16,7 +16,7 @@ Array = np.ndarray
 STEP = 0.7
 PROBING = 20  # epochs
 _LEAST_FIELD = 1.25  # the least root-mean-square of a unit's fields, which keeps its q above about 0.45
-_PUSH_HIGHER, _PUSH_S = 0.28, 0.2  # the share of each route's Onsager term q̂ Ŵ that is withheld
+_PUSH = 0.28  # the share of the Onsager term q̂ Ŵ that is withheld
 _ECHO = 0.88  # the share of the pre-activations' Onsager term that is kept
 _COLDEST = 2.5  # the most B g(1)/γ that the higher orders may use. It is 2 ln 2 at α_1 if μ2 = 0
 _LOW_FIRST, _LOW_EVERY = 3, 5  # the orders 1 and 2 are costly: they move at first, then in every fifth epoch
@@ -65,7 +65,7 @@ class Hunt:
 
         # The push is a field against the unit's own weights. Only a true unit withstands it.
         is_pushed = ~(self._is_trusted | self._has_probed)
-        push = _PUSH_HIGHER * higher.q_hat * is_pushed + _PUSH_S * through_S.q_hat
+        push = _PUSH * (higher.q_hat * is_pushed + through_S.q_hat)
         messages.move(higher.field + through_S.field - push[:, None] * W_hat)
         messages.set_field(messages.field * np.maximum(_LEAST_FIELD / _sizes(messages.field), 1))
 
@@ -86,8 +86,10 @@ class Hunt:
         """Whether each unit is a *stray*, which does not pay for itself. One that does is pushed no more."""
         earned, errors = repair.earnings(self.rounded(), self.messages.X, self._nonlinear_labels())
         self._is_trusted = earned > _PAYS
-        could_be_true = still & (earned > 1 - 2.5 * errors)
-        return ~(self._is_trusted | could_be_true)
+        # A weaker one may be true all the same, if it gains more nats than its weights hold: the test of α_1.
+        gains = (earned - 1 / 2) / errors**2
+        pays = gains > self.messages.X.shape[1] * self.model.prior.entropy
+        return ~(self._is_trusted | (still & pays & (earned > 1 - 4 * errors)))
 
     def fill_gaps(self, strays: Array) -> None:
         """Search again for the units that the strays should have found, in what the others leave unexplained.
@@ -100,12 +102,16 @@ class Hunt:
         for _ in range(PROBING):
             probes.epoch()
 
-        others = Network(self.rounded().W, np.where(strays, 0, messages.v), self.model.activation)
+        # The strays compete with the probes for their places.
+        fields = np.vstack([messages.field[strays], probes.messages.field])
+        v = np.append(messages.v[strays], probes.messages.v)
+        sigma = self.model.activation
+        candidates = Network(signs(fields), v * np.sqrt(v.size / strays.size), sigma)  # each as one of k
+        others = Network(signs(messages.W_hat), np.where(strays, 0, messages.v), sigma)
         rest = self._nonlinear_labels() - repair.nonlinear_output(others, messages.X)
-        chosen = repair.best_few(probes.rounded(), int(strays.sum()), messages.X, rest)
-        field = probes.messages.field[chosen]
-        self._restart(strays, _LEAST_FIELD * field / _sizes(field))
-        messages.v[strays] = probes.messages.v[chosen]
+        chosen = repair.best_few(candidates, int(strays.sum()), messages.X, rest)
+        self._restart(strays, _LEAST_FIELD * fields[chosen] / _sizes(fields[chosen]))
+        messages.v[strays] = v[chosen]
         self._has_probed = True  # from now on they do the searching. The push would shake a weak unit loose
 
     def rounded(self) -> Network:

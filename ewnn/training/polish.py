@@ -11,13 +11,14 @@ from ewnn.training.repair import normal_equations
 Array = np.ndarray
 
 _MOST_EPOCHS = 30
+_DOUBT = 0.5  # a stray's means shrink by it. A true unit grows back from there, and most false ones fade
 _AT_REST = 0.15  # a step that is this share of √V changes the error by about 2%
 
 
 def polished(model: Model, data: Data, means: Network, strays: Array) -> Messages:
-    """Mend the signs, forget the strays, and pass messages with no heat."""
+    """Mend the signs, weaken the strays, and pass messages with no heat."""
     flips = right_signs(Network(signs(means.W), means.v, means.activation), data.X, data.y)
-    W_hat = np.clip(means.W, -SUREST, SUREST) * np.where(strays, 0, flips)[:, None]
+    W_hat = np.clip(means.W, -SUREST, SUREST) * np.where(strays, _DOUBT, flips)[:, None]
     messages = Messages(model, data, Network(W_hat, means.v, means.activation), STEP, fits_b=True)
     for _ in range(_MOST_EPOCHS):
         q = messages.q
@@ -34,7 +35,7 @@ def right_signs(network: Network, X: Array, y: Array) -> Array:
     from scipy.optimize import lsq_linear
 
     sigma, W, v = network.activation, network.W, network.v
-    if sigma.parity == 1:
+    if sigma.parity == 1 or sigma.g(-1) < 0:  # the signs do not matter, or the higher orders have shown them
         return np.ones(v.size)
     even = forward(lambda h: (sigma(h) + sigma(-h)) / 2, W, v, X, np.float32)
     rest = y - even
