@@ -2,7 +2,7 @@
 
     R1, R  the samples' noisy views of S_1 and of S, as in GAMP-RIE
     P1, P  what the weights' means say of them
-    G      the part of R that the weights leave unexplained, over its variance
+    D      the part of R that the weights leave unexplained, over its variance
     U      the error that the estimates S1 and S leave on λ
 
 GAMP-RIE denoises R with the RIE. Here P is the prior's mean, and what it misses is taken to be Gaussian.
@@ -28,7 +28,7 @@ class LowOrders:
         q = np.mean(W_hat**2, axis=1)
         self.S1, self.m1 = v @ W_hat / np.sqrt(v.size), float(np.mean(1 - q))
         self.S, self.m = _from_weights(W_hat, v), float(np.mean(1 - q**2))
-        self._G, self._last_W_hat = np.zeros_like(self.S), np.zeros_like(W_hat)
+        self._D, self._last_W_hat = np.zeros_like(self.S), np.zeros_like(W_hat)
         self._last_kappa = np.zeros(len(X))
         self.omega = self._cavity_outputs()
 
@@ -44,7 +44,7 @@ class LowOrders:
             return np.zeros(len(self.X))
         return steps.onsager_correction(self.predictor(0.0)(self.X), self.U, self._last_kappa)
 
-    def observe(self, kappa: Array, A: float) -> None:
+    def observe(self, kappa: Array, A: float, C_inverse: Array) -> None:
         """Pool the samples' scores into R1 and R. With `update`, it is all the work that grows with n."""
         mu1, mu2 = self.mu1, self.mu2
         n, d = self.X.shape
@@ -52,10 +52,13 @@ class LowOrders:
         self._q1_hat, self._q2_hat = steps.signal_to_noise(mu1, mu2, A, n, d)
         if mu1 or mu2:
             sum_kappa_x, sum_kappa_M = weighted_sums(self.X, kappa, second=mu2 != 0)
+            sum_kappa_x, sum_kappa_M = C_inverse @ sum_kappa_x, C_inverse @ sum_kappa_M @ C_inverse
         if mu1:
             self._R1 = self.S1 + mu1 * sum_kappa_x / (self._q1_hat * np.sqrt(d))
         if mu2:
             self._R = steps.noisy_matrix(self.S, mu2, self._q2_hat, sum_kappa_M)
+        loudness = max(np.trace(C_inverse) / d, 1)  # by which it has magnified the noise
+        self._q1_hat, self._q2_hat = self._q1_hat / loudness, self._q2_hat / loudness**2
 
     def fields(self, W_hat: Array, v: Array, step: float) -> tuple[Array, Array]:
         """What R says of each weight, and each unit's q̂ by this route: the first term of q̂_W in (102)."""
@@ -64,24 +67,24 @@ class LowOrders:
         if not self.mu2:
             return np.zeros_like(W_hat), np.zeros(k)
 
-        # The last G has moved the weights toward R. The Onsager term takes that out of P.
+        # The last D has moved the weights toward R. The Onsager term takes that out of P.
         response = np.mean((1 - q)[:, None] * W_hat * self._last_W_hat)  # q (1 - q) at a fixed point
-        P = _from_weights(W_hat, v) - 2 * response * self._G
+        P = _from_weights(W_hat, v) - 2 * response * self._D
         surprise = np.sqrt(d) * (self._R - P)
         if self.free_trace:
             P += np.eye(d) * np.trace(self._R - P) / d
         np.fill_diagonal(surprise, 0)  # binary weights all have the same square
         beta = _covering(float(np.mean(1 - q**2)), surprise, self._q2_hat)
         precision = 1 / (beta + 1 / self._q2_hat)
-        G = precision * surprise / np.sqrt(d)
-        self._new_S, self._new_m = P + beta * G, float(gaussian_mmse(beta, self._q2_hat))
+        D = precision * surprise / np.sqrt(d)
+        self._new_S, self._new_m = P + beta * D, float(gaussian_mmse(beta, self._q2_hat))
 
         q_hat = q * precision * d / k
-        echo = (1 - q) * np.vdot(G, self._G) / k  # what Ŵ owes to the last G comes back through this one
+        echo = (1 - q) * np.vdot(D, self._D) / k  # what Ŵ owes to the last D comes back through this one
         onsager_terms = q_hat[:, None] * W_hat - echo[:, None] * self._last_W_hat
-        self._G += step * (G - self._G)
+        self._D += step * (D - self._D)
         self._last_W_hat += step * (W_hat - self._last_W_hat)
-        return v[:, None] * W_hat @ G * np.sqrt(d / k) + onsager_terms, q_hat
+        return v[:, None] * W_hat @ D * np.sqrt(d / k) + onsager_terms, q_hat
 
     def update(self, W_hat: Array, v: Array, step: float) -> None:
         """Move the estimates a `step` toward what the last `observe` and `fields` give."""

@@ -18,8 +18,10 @@ import numpy as np
 
 from ewnn._numerics.smoothing import look_up, weigh
 from ewnn.gamp.iteration import RECOVERED
+from ewnn.gamp.quadratic import blocks
 from ewnn.gamp.safeguards import RESOLUTION, Answers, ask_samples
 from ewnn.model import Data, Model, Network
+from ewnn.model.inputs import WHITE
 from ewnn.passing.low_orders import LowOrders
 from ewnn.passing.posterior_mean import PosteriorMean, smoothing_of
 
@@ -67,12 +69,13 @@ class Messages:
             self.b = float(np.median(self.y - self.low.omega))
         self._pulls = np.zeros((self.v.size, data.n), np.float32)
         self._slopes = np.empty_like(self._pulls)
+        self._C_inverse = _inverse_moments(self.X)
         self._smoothing = smoothing_of(sigma)
         self._last_move = np.zeros_like(self.W_hat)
         self.omega = nothing_yet = np.full(data.n, np.inf)
         if mu1:  # as (102) assumes, the linear term is learnt first. Until then it is a loud noise
             answers = self.ask(self.q)
-            self.low.observe(answers.kappa, answers.A)
+            self.low.observe(answers.kappa, answers.A, self._C_inverse)
             self.low.learn_S1(self.W_hat, self.v)
             self.omega = nothing_yet
 
@@ -120,11 +123,11 @@ class Messages:
         # The route through the higher orders. `weigh` turns the slopes into the pulls.
         kappa, stiffness = _single(gain * answers.kappa), _single(gain * answers.stiffness)
         q_hat = weigh(self._slopes, kappa, stiffness, self._pulls, self.step) / d
-        field = self._slopes @ self.X / np.sqrt(d) + q_hat[:, None] * W_hat
+        field = self._slopes @ self.X @ self._C_inverse / np.sqrt(d) + q_hat[:, None] * W_hat
 
         # The route through order 2.
         if low_step:
-            self.low.observe(answers.kappa, answers.A)
+            self.low.observe(answers.kappa, answers.A, self._C_inverse)
         through_S = Fields(*self.low.fields(W_hat, v, self.step))
         if low_step:
             self.low.update(W_hat, v, low_step)
@@ -150,6 +153,14 @@ class Messages:
         """These units start again, so no sample has pulled on them yet."""
         self._pulls[units] = 0
         self.low.forget(units)
+
+
+def _inverse_moments(X: Array) -> Array:
+    """A safeguard: (Xᵀ X/n)⁻¹, so that no field overshoots along a loud axis. For white X it is I."""
+    if WHITE.could_give(X, np.arange(len(X))):
+        return np.eye(X.shape[1])
+    moments = sum(x.T @ x for _, x in blocks(X, float)) / len(X)
+    return np.linalg.pinv(np.nan_to_num(moments), rcond=1e-3, hermitian=True)
 
 
 def _single(values: Array) -> Array:

@@ -51,9 +51,9 @@ def unexplained(qw: Array, miss: Array) -> Array:
     return miss * (1 + qw)
 
 
-def gaussian_mmse(variance: Array, snr: Array) -> Array:
+def gaussian_mmse(variance: Array | float, snr: Array | float) -> Array:
     """The error left on a Gaussian signal that is seen through noise."""
-    return variance / (1 + product(snr, variance))
+    return np.asarray(variance / (1 + product(snr, variance)))
 
 
 def weight_snr(sigma: Activation, gamma: float, qw: Array, miss: Array, B: Array) -> Array:

@@ -1,4 +1,4 @@
-"""What `train` and `find_teacher` return."""
+"""What `train`, `find_teacher` and `message_passing` return."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -16,15 +16,15 @@ if TYPE_CHECKING:
 
 
 class Fit(Student):
-    """A trained student: the result of `ewnn.train` or of `ewnn.find_teacher`.
+    """A trained student: the result of `ewnn.train`, `ewnn.find_teacher` or `ewnn.message_passing`.
 
     Attributes
     ----------
     model : Model
         The student's model.
     network : Network
-        Its last state. `find_teacher` predicts with the mean of this and a few earlier ones, or with
-        GAMP-RIE if that is better.
+        Its last state: for `find_teacher` the nearest binary network, and for `message_passing` the means of
+        the weights. Those two predict with the posterior's mean, or with GAMP-RIE if they have failed.
     constant : float
         What the network's output lacks of the labels' mean, as when they have been centred.
     converged : bool
@@ -46,11 +46,12 @@ class Fit(Student):
         self._measure_variance, self._rows, self.converged = measure_variance, rows, converged
 
     def __repr__(self) -> str:
-        return f"<Fit: {self.network}, {len(self._rows)} epochs, {'' if self.converged else 'not '}converged>"
+        unit, count = next(iter(self._rows[-1].items()))
+        return f"<Fit: {self.network}, {count} {unit}s, {'' if self.converged else 'not '}converged>"
 
     @cached_property
     def history(self) -> "pd.DataFrame":
-        """A row for each `epoch`, from 1. Each method lists its other columns."""
+        """A row for each `epoch` or `iteration`. Each method lists its other columns."""
         import pandas as pd
 
         return pd.DataFrame(self._rows)

@@ -84,7 +84,7 @@ class Hunt:
 
     def strays(self, still: Array) -> Array:
         """Whether each unit is a *stray*, which does not pay for itself. One that does is pushed no more."""
-        earned, errors = repair.earnings(self.rounded(), self.messages.X, self._nonlinear_labels())
+        earned, errors = repair.earnings(rounded(self.messages), self.messages.X, self._nonlinear_labels())
         self._is_trusted = earned > _PAYS
         # A weaker one may be true all the same, if it gains more nats than its weights hold: the test of α_1.
         gains = (earned - 1 / 2) / errors**2
@@ -114,10 +114,6 @@ class Hunt:
         messages.v[strays] = v[chosen]
         self._has_probed = True  # from now on they do the searching. The push would shake a weak unit loose
 
-    def rounded(self) -> Network:
-        """The binary network that is nearest to the means."""
-        return Network(signs(self.messages.W_hat), self.messages.v.copy(), self.model.activation)
-
     def _nonlinear_labels(self) -> Array:
         low = self.messages.predictor().low
         return self.messages.y - low._replace(S=np.zeros_like(low.S))(self.messages.X)
@@ -128,6 +124,11 @@ class Hunt:
         self.messages.set_field(fields)
         self.messages.forget(units)
         self._is_trusted = self._is_trusted & ~units
+
+
+def rounded(messages: Messages) -> Network:
+    """The binary network that is nearest to the means."""
+    return Network(signs(messages.W_hat), messages.v.copy(), messages.model.activation)
 
 
 def signs(W_hat: Array) -> Array:

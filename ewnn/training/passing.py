@@ -92,6 +92,7 @@ def message_passing(
 
     predictor: Predictor = messages.predictor()
     measure_variance = partial(_cross_validate, model, data, start, options)
+    problem: str | None
     if messages.has_diverged:
         fallback = learn(model, data, fitting.Options())
         predictor, measure_variance = fallback.predictor, partial(fallback.variance_under, model)

@@ -1,21 +1,28 @@
-"""The last step of the search for the teacher: from the hunt's state to a fixed point of message passing."""
+"""The last step of the search for the teacher: from the hunt's state to the posterior's mean."""
+
+import warnings
 
 import numpy as np
 
+from ewnn._checks import ConvergenceWarning
 from ewnn.model import Data, Model, Network
 from ewnn.model.data import forward
+from ewnn.model.labels import label_shift
+from ewnn.model.outputs import Committee
 from ewnn.passing.messages import SUREST, Messages
+from ewnn.sampling.metropolis import metropolis
 from ewnn.training.hunt import STEP, signs
 from ewnn.training.repair import normal_equations
 
 Array = np.ndarray
 
 _MOST_EPOCHS = 30
+_SWEEPS = 10  # of Metropolis; the student predicts with the mean of the later half
 _DOUBT = 0.5  # a stray's means shrink by it. A true unit grows back from there, and most false ones fade
 _AT_REST = 0.15  # a step that is this share of √V changes the error by about 2%
 
 
-def polished(model: Model, data: Data, means: Network, strays: Array) -> Messages:
+def at_rest(model: Model, data: Data, means: Network, strays: Array) -> Messages:
     """Mend the signs, weaken the strays, and pass messages with no heat."""
     flips = right_signs(Network(signs(means.W), means.v, means.activation), data.X, data.y)
     W_hat = np.clip(means.W, -SUREST, SUREST) * np.where(strays, _DOUBT, flips)[:, None]
@@ -28,6 +35,23 @@ def polished(model: Model, data: Data, means: Network, strays: Array) -> Message
             break
         messages.advance(answers)
     return messages
+
+
+def sampled(model: Model, data: Data, found: Committee, seed: int) -> Committee:
+    """A few sweeps of Metropolis, for inputs that are not white. On those, messages misjudge their errors."""
+    (network,) = found.networks
+    centred = Data(data.X, data.y - found.constant, network)  # with a teacher, the constant counts as known
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # so short a chain always fails its diagnostics
+        posterior = metropolis(model, centred, sweeps=_SWEEPS, init=network, seed=seed, progress=False)
+    return with_constants(model, data, posterior.samples[0])
+
+
+def with_constants(model: Model, data: Data, networks: list[Network]) -> Committee:
+    """These networks, each with the shift of the labels if it is their teacher."""
+    return Committee(
+        networks, np.array([label_shift(model, Data(data.X, data.y, each)) for each in networks])
+    )
 
 
 def right_signs(network: Network, X: Array, y: Array) -> Array:

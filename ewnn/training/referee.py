@@ -1,4 +1,4 @@
-"""How the search judges itself without the teacher, and what it says when it fails."""
+"""How the search judges itself without the teacher."""
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from ewnn.model.inputs import WHITE
 from ewnn.model.labels import added_noise
 from ewnn.model.student import Predictor
 from ewnn.theory.equilibrium import ALPHA_MAX, solve
-from ewnn.theory.threshold import one_unit_threshold
 
 Array = np.ndarray
 
@@ -54,35 +53,3 @@ class Referee:
         gains = self._rivals_squares - self._squares(predictor)
         lead = gains.mean() / (gains.std(ddof=1) + 1e-300) * np.sqrt(gains.size)
         return float(np.nan_to_num(lead, nan=-np.inf))
-
-
-def failure(model: Model, data: Data, referee: Referee, lead: float, strays: Array, epochs: int) -> str:
-    """What went wrong, what the student predicts with, and how far the data are from α_1."""
-    if lead <= 0:
-        what = f"did not beat the universal error in {epochs} epochs, so the fit predicts with GAMP-RIE"
-    elif lead <= SURE:
-        what = (
-            f"could not confirm that it beats the universal error: it leads by {lead:.1f} standard errors on "
-            "held-out samples, so the fit predicts with its own estimate"
-        )
-    else:
-        what = (
-            f"beat the universal error, but {strays.sum()} of its {strays.size} units had not locked in "
-            f"after {epochs} epochs. The fit predicts with what it has"
-        )
-    if not referee.is_white:
-        return f"find_teacher {what}. It is made for standard normal inputs, and these are not"
-    return f"find_teacher {what}. {_distance(model, data)}"
-
-
-def _distance(model: Model, data: Data) -> str:
-    alpha, alpha_1 = data.n / data.d**2, one_unit_threshold(model.replace(covariance="white"))
-    if alpha_1 == np.inf:
-        return "This model has no one-unit threshold α_1: no number of samples tells one unit by itself"
-    where = (
-        f"These data have α = {alpha:.3g}, which is {alpha / alpha_1:.3g} times the one-unit threshold "
-        f"α_1 = {alpha_1:.3g}"
-    )
-    if alpha < alpha_1:
-        return f"{where}. Reaching that takes {alpha_1 * data.d**2:,.0f} samples"
-    return f"{where}. So a unit can be recognised, but finding it may take more epochs, or more samples"

@@ -2,25 +2,20 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from functools import partial
 
 import numpy as np
 
 from ewnn import _checks
-from ewnn.gamp import fitting
-from ewnn.gamp.learning import learn
-from ewnn.model import Data, Model, Network
-from ewnn.model.calibration import best_variance
+from ewnn.model import Data, Model
 from ewnn.model.data import Seed, generator
-from ewnn.model.labels import added_noise, label_shift
-from ewnn.model.outputs import Committee
-from ewnn.model.student import Predictor, admit
+from ewnn.model.labels import added_noise
+from ewnn.model.student import admit
 from ewnn.passing.messages import Messages
+from ewnn.training.ending import conclude
 from ewnn.training.epochs import MOST_EPOCHS, STREAM, against_teacher, running
 from ewnn.training.fit import Fit
-from ewnn.training.hunt import PROBING, Hunt, signs
-from ewnn.training.polish import polished
-from ewnn.training.referee import SURE, Referee, failure
+from ewnn.training.hunt import PROBING, Hunt, rounded
+from ewnn.training.referee import Referee
 
 Array = np.ndarray
 
@@ -92,35 +87,20 @@ def search(
         referee = Referee(model, blind, rng)
         hunt = Hunt(model, referee.others, rng, without, low_orders=(2,) if without == "linear" else (1, 2))
         history = []
-        for row, strays in _epochs(hunt, referee, epochs):  # noqa: B007
+        for row, strays in _epochs(hunt, referee, epochs):  # noqa: B007 (the last strays are the verdict's)
             if "still" in row:
-                row |= look(hunt.rounded(), hunt.messages.predictor())
+                row |= look(rounded(hunt.messages), hunt.messages.predictor())
             history.append(row)
             watch(hunt.messages)
             bar.update()
 
-        # The verdict is on what has not seen the held-out samples.
-        messages = hunt.messages
-        lead, omega, y = history[-1]["lead"], referee.omega(messages.predictor()), referee.y
-        if lead > 0 and without != "polish":
-            cold = polished(model, blind, messages.means(), strays)
-            if referee.lead(cold.predictor()) > 0:
-                messages = cold
-    converged = lead > SURE and not strays.any()
-    if converged:
-        omega, y = messages.omega, messages.y  # ω leaves each sample out
-
-    network = Network(signs(messages.W_hat), messages.v, model.activation)
-    found = Committee([network], label_shift(model, Data(blind.X, blind.y, network)))
-    predictor: Predictor = messages.predictor()
-    measure_variance = partial(best_variance, model, y, omega)
-    if lead <= 0:
-        fallback = learn(model, blind, fitting.Options())
-        predictor, measure_variance = fallback.predictor, partial(fallback.variance_under, model)
-    if not converged:
-        problem = failure(model, data, referee, lead, strays, len(history))
-        warnings.warn(problem, _checks.ConvergenceWarning, stacklevel=3)
-    return Fit(model, data, found, predictor, measure_variance, history, converged)
+        lead = history[-1]["lead"]  # of a state that has not seen the held-out samples
+        ending = conclude(hunt, referee, blind, lead, strays, len(history))
+    if ending.failure:
+        warnings.warn(ending.failure, _checks.ConvergenceWarning, stacklevel=3)
+    return Fit(
+        model, data, ending.found, ending.predictor, ending.measure_variance, history, not ending.failure
+    )
 
 
 def _check_problem(model: Model, data: Data) -> None:

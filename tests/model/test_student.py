@@ -22,6 +22,7 @@ LEARNERS = {
     "GampRie": lambda data, X, seed: ewnn.GampRie(BINARY, seed=seed).fit(X, data.y, teacher=data.teacher),
     "train": lambda data, X, seed: ewnn.train(BINARY, data, epochs=60, seed=seed),
     "find_teacher": lambda data, X, seed: ewnn.find_teacher(BINARY, data, epochs=60, seed=seed),
+    "message_passing": lambda data, X, seed: ewnn.message_passing(BINARY, data, init="teacher", seed=seed),
     "metropolis": lambda data, X, seed: ewnn.metropolis(BINARY, data, sweeps=10, init="teacher", seed=seed),
     "hmc": lambda data, X, seed: ewnn.hmc(GAUSSIAN, data, sweeps=10, init="teacher", seed=seed),
 }

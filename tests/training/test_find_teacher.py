@@ -5,7 +5,8 @@ import pytest
 
 import ewnn
 from ewnn.training import polish, repair
-from ewnn.training.hunt import Hunt
+from ewnn.training.hunt import Hunt, rounded
+from ewnn.training.referee import Referee
 from ewnn.training.search import STEPS
 
 HE23 = ewnn.Model("he23", 0.5, delta=0.1)
@@ -42,7 +43,10 @@ def test_samples_that_are_sorted_by_label_do_as_well():
 def test_below_the_transition_it_gives_up_and_says_so():
     model = HE23.replace(delta=1.25)
     data = ewnn.generate(model, 40, 0.6, seed=0)
-    with pytest.warns(ewnn.ConvergenceWarning, match="did not beat the universal error in 45 epochs"):
+    with pytest.warns(
+        ewnn.ConvergenceWarning,
+        match=r"did not beat.*in 45 epochs.*0\.218 times the one-unit.*2\.75.*4,395 samples",
+    ):
         fit = ewnn.find_teacher(model, data, epochs=45, seed=1)
     assert not fit.converged
     assert fit.mmse() == ewnn.GampRie(model).fit(data.X, data.y).mmse(data.teacher)
@@ -56,7 +60,7 @@ def test_leaving_out_a_step_changes_the_search_or_its_result():
     model = HE23.replace(activation=[0, 1, 1.4, 1])
     data = ewnn.generate(model, 24, 1.5, seed=0)
     fits = [ewnn.find_teacher(model, data, epochs=40, without=step, seed=1) for step in STEPS]
-    assert len({(*fit.history["loss"], fit.network.W.tobytes()) for fit in fits}) == len(STEPS)
+    assert len({(*fit.history["loss"], *fit.predict(data.X[:3])) for fit in fits}) == len(STEPS)
 
 
 def test_repeated_inputs_are_held_out_together():
@@ -64,67 +68,105 @@ def test_repeated_inputs_are_held_out_together():
     data = ewnn.generate(model, 30, 0.5, seed=0)
     X = np.tile(data.X, (2, 1))
     twice = ewnn.Data(X, model.channel.sample(np.random.default_rng(1), data.teacher(X)), data.teacher)
-    with pytest.warns(ewnn.ConvergenceWarning, match="predicts with GAMP-RIE"):
+    with pytest.warns(ewnn.ConvergenceWarning, match="α = 0.5,"):
         fit = ewnn.find_teacher(model, twice, epochs=100, seed=1)
-    assert fit.mmse() == pytest.approx(np.var(data.teacher(model.covariance.test_set(100_000, 30))), rel=0.05)
+    of_a_constant = np.var(data.teacher(model.covariance.test_set(100_000, 30)))
+    assert not fit.converged and fit.mmse() < 1.05 * of_a_constant
 
 
 def test_a_success_that_few_samples_cannot_confirm_is_kept(monkeypatch):
-    """The success is planted: the search is chaotic, and when it succeeds depends on the processor."""
-    model = ewnn.Model("silu", 0.5, delta=0.1)
-    data = ewnn.generate(model, 24, 5, seed=0)
-    for step in ("rounded", "quenched"):
-        monkeypatch.setattr(Hunt, step, lambda _: data.teacher)
+    """The lead is planted: the search is chaotic, and by how much it leads depends on the processor."""
+    monkeypatch.setattr(Referee, "lead", lambda *_: 1.0)
     with pytest.warns(ewnn.ConvergenceWarning, match="could not confirm"):
-        fit = ewnn.find_teacher(model, data, epochs=10, seed=1)
-    assert fit.mmse() < 0.05 * ewnn.solve(model, 5, phase="universal").mmse
+        fit = ewnn.find_teacher(HE23, ewnn.generate(HE23, 24, 5, seed=0), seed=1)
+    assert len(fit.history) < 1000 and fit.mmse() < 0.05 * ewnn.solve(HE23, 5, phase="universal").mmse
+
+
+def test_a_search_that_is_cut_short_keeps_its_units_and_says_so():
+    model = HE23.replace(activation="he3")
+    data = ewnn.generate(model, 80, 1.3, seed=0)
+    with pytest.warns(
+        ewnn.ConvergenceWarning, match=r"of its 40 units had not locked in.*1\.71 times the one"
+    ):
+        fit = ewnn.find_teacher(model, data, epochs=15, seed=1)
+    assert not fit.converged and fit.mmse() < 0.8 * model.activation.g1
+
+
+@pytest.mark.parametrize(
+    ("activation", "gamma", "delta"),
+    [
+        ("tanh", 0.4, 0.02),
+        ("gelu", 0.25, 0.01),
+        pytest.param("he3", 0.25, 0, marks=pytest.mark.validate),
+        pytest.param("erf", 1, 0.001, marks=pytest.mark.validate),
+        pytest.param("relu", 1, 0.001, marks=pytest.mark.validate),
+        pytest.param(lambda z: np.sin(2 * z), 0.4, 0.01, marks=pytest.mark.validate),
+        pytest.param(lambda z: np.maximum(z, 0) ** 2, 0.6, 0.1, marks=pytest.mark.validate),
+    ],
+)
+def test_it_works_near_the_one_unit_threshold(activation, gamma, delta):
+    model = ewnn.Model(activation, gamma, delta=delta)
+    alpha = 1.3 * ewnn.one_unit_threshold(model)
+    fit = ewnn.find_teacher(model, ewnn.generate(model, 100, alpha, seed=0), seed=0)
+    assert fit.mmse() < ewnn.solve(model, alpha, phase="universal").mmse / 10
 
 
 @pytest.mark.filterwarnings("error", "ignore::ewnn.ConvergenceWarning")
-@pytest.mark.parametrize(("scales", "mean"), [(np.sqrt(6.4 / np.arange(1, 25)), 0), (1, 1)])
-def test_it_does_not_diverge_on_correlated_or_shifted_inputs(scales, mean):
+@pytest.mark.parametrize(
+    ("scales", "mean", "share"),
+    [(np.sqrt(6.4 / np.arange(1, 25)), 0, 0.005), (1, 0.3, 0.005), (1, 1, 0.25)],
+)
+def test_it_takes_correlated_or_shifted_inputs(scales, mean, share):
     data, rng = ewnn.generate(RELU, 24, 6, seed=0), np.random.default_rng(1)
     X, X_test = scales * data.X + mean, scales * rng.standard_normal((5000, 24)) + mean
     y = RELU.channel.sample(rng, data.teacher(X))
     fit = ewnn.find_teacher(RELU, ewnn.Data(X, y, data.teacher), epochs=150, seed=1)
-    assert fit.history["loss"].iloc[-1] < y.var() and fit.mmse(X=X_test) < y.var() / 4
+    assert fit.history["loss"].iloc[-1] < y.var() and fit.mmse(X=X_test) < share * y.var()
 
 
 def planted(model, change):
+    """A hunt that has the teacher's units, but for a change."""
     data = ewnn.generate(model, 30, 6, seed=0)
     W = data.teacher.W.copy()
     change(W)
-    return data, ewnn.Network(W, data.teacher.v, model.activation), np.arange(data.n)
+    hunt = Hunt(model, data, np.random.default_rng(0), "nothing", low_orders=(1, 2))
+    hunt.messages.set_field(5 * W)
+    return data, hunt
 
 
 def negate_unit_3(W):
     W[3] *= -1
 
 
-def test_a_negated_unit_is_voted_out():
-    data, network, rows = planted(HE23, negate_unit_3)
-    even, odd = repair.unit_votes(HE23.activation, network.W, data.X, data.y, rows)
-    assert list(np.flatnonzero(odd * network.v < 0)) == [3]
-    assert not (even * network.v < 0).any()
+def test_a_negated_unit_is_turned_round():
+    data, hunt = planted(HE23.replace(activation=[0, 0, 1.4, 0.3]), negate_unit_3)
+    for _ in range(5):
+        hunt.epoch()
+    assert rounded(hunt.messages).W[3] @ data.teacher.W[3] < 0
+    hunt.take_stock()
+    assert rounded(hunt.messages).W[3] @ data.teacher.W[3] > 0.8 * 30
 
 
-def test_a_stray_and_a_duplicate_are_seen():
-    data, network, rows = planted(HE23, lambda W: np.copyto(W[3], np.roll(W[3], 1)))
-    assert list(np.flatnonzero(repair.strays(network, data.X, data.y, rows))) == [3]
-    assert list(np.flatnonzero(repair.duplicates(np.vstack([network.W, -network.W[2]])))) == [15]
+def test_a_stray_is_seen_and_a_probe_takes_its_place():
+    data, hunt = planted(HE23.replace(activation="he3"), lambda W: np.copyto(W[3], np.roll(W[3], 1)))
+    hunt.epoch()
+    strays = hunt.strays(still=np.ones(15, bool))
+    assert list(np.flatnonzero(strays)) == [3]
+    hunt.fill_gaps(strays)
+    assert np.array_equal(rounded(hunt.messages).W, data.teacher.W)
+
+
+def test_of_two_duplicates_the_less_sure_is_seen():
+    W = ewnn.generate(HE23, 30, 0, seed=0).teacher.W
+    directions, q = np.vstack([W, -W[2]]) / np.sqrt(30), np.append(np.full(15, 0.8), 0.9)
+    assert list(np.flatnonzero(repair.duplicates(directions, q))) == [2]
 
 
 @pytest.mark.parametrize("gamma", [0.5, 1.2])
 def test_relus_signs_come_from_the_linear_term(gamma):
-    data, network, _ = planted(RELU.replace(gamma=gamma), lambda W: np.negative(W[::2], out=W[::2]))
-    assert np.array_equal(polish.with_right_signs(network, data.X, data.y).W, data.teacher.W)
-
-
-def test_the_steepest_flips_mend_a_few_wrong_weights():
-    data, network, _ = planted(RELU, lambda W: np.put(W, [0, 40, 77, 200], -W.take([0, 40, 77, 200])))
-    sigma = RELU.activation
-    price = 2 * (sigma.kernel(1) - sigma.kernel(1 - 2 / 30))
-    assert np.array_equal(polish.steepest_flips(network, sigma, price, data.X, data.y).W, data.teacher.W)
+    data, hunt = planted(RELU.replace(gamma=gamma), lambda W: np.negative(W[::2], out=W[::2]))
+    signs = polish.right_signs(rounded(hunt.messages), data.X, data.y)
+    assert np.array_equal(signs[:, None] * rounded(hunt.messages).W, data.teacher.W)
 
 
 @pytest.mark.parametrize(
