@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MARGIN = 1.3  # the multiple of α_1 at which the book's chapter tries the search's defaults
-_SIZES = (60, 150)  # of d, between which that chapter measures the onset
+# The limits of that chapter's evidence.
+_LARGEST_D = 250
+_LEAST_HIGHER, _MOST_BEYOND_3 = 0.15, 0.65
+_NARROW = 0.25  # up to this width, order 2 alone leads the search to the units
 
 
 class Need(NamedTuple):
@@ -44,7 +47,7 @@ def samples_needed(model: Model, *, error: float, d: int) -> "pd.DataFrame":
     pandas.DataFrame
         The rows are "optimum", the Bayes-optimal student; "gamp", `GampRie`; and "find_teacher". `samples`
         is n, and `alpha` is n/d². They are infinite for never, and NaN if not known. `basis` is "theory",
-        "empirical", or "lower bound" where the search has been seen to need more. `note` gives the reason.
+        "empirical", or "lower bound", which is α_1, where the search may need much more. `note` gives the reason.
     """
     import pandas as pd
 
@@ -108,11 +111,23 @@ def _search(model: Model, error: float, d: int, gamp: Need) -> Need:
     note = f"{MARGIN} times the one-unit threshold α_1 = {alpha_1:.4g}"
     if specialised.alpha > MARGIN * alpha_1:
         note = f"the specialised branch, which the search reaches from {note}"
-    alpha = max(specialised.alpha, MARGIN * alpha_1)
     if doubt := _doubt(model, alpha_1, d):
         return Need(max(specialised.alpha, alpha_1), "lower bound", doubt)
-    return Need(alpha, "empirical", note)
+    return Need(max(specialised.alpha, MARGIN * alpha_1), "empirical", note)
 
 
 def _doubt(model: Model, alpha_1: float, d: int) -> str | None:
+    """Why the search may need much more than the usual margin, if it may."""
+    sigma, V = model.activation, solve(model, min(alpha_1, ALPHA_MAX), phase="universal").mmse
+    B = alpha_1 * float(model.channel.precision(V, model.r_K))
+    # The shares of a unit's worth at α_1 that come from the orders 3 and up, and from the orders 4 and up.
+    per_variance = B / (2 * model.gamma * model.prior.entropy)
+    higher = per_variance * sigma.g1
+    beyond_3 = per_variance * (sigma.g1 - sigma.hermite(3)[3] ** 2 / 6)
+    if higher < _LEAST_HIGHER and model.gamma > _NARROW:
+        return "the activation is nearly quadratic, and the search can need many times α_1"
+    if beyond_3 > _MOST_BEYOND_3:
+        return "a unit shows mainly in the orders 4 and up, and the search can need many times α_1"
+    if d > _LARGEST_D:
+        return f"the search has not been tried beyond d = {_LARGEST_D}, and its epochs grow with d"
     return None
