@@ -34,6 +34,7 @@ parts:
       - file: beyond/gaussian
       - file: beyond/correlated
       - file: beyond/descent
+      - file: beyond/passing
       - file: beyond/search
       - file: beyond/outlook
   - caption: Reference

@@ -47,7 +47,8 @@ def samples_needed(model: Model, *, error: float, d: int) -> "pd.DataFrame":
     pandas.DataFrame
         The rows are "optimum", the Bayes-optimal student; "gamp", `GampRie`; and "find_teacher". `samples`
         is n, and `alpha` is n/d². They are infinite for never, and NaN if not known. `basis` is "theory",
-        "empirical", or "lower bound", which is α_1, where the search may need much more. `note` gives the reason.
+        "empirical", or "lower bound", which is α_1, where the search may need much more. `note` gives
+        the reason.
     """
     import pandas as pd
 

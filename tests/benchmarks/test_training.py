@@ -76,7 +76,7 @@ def test_an_iteration_of_message_passing(benchmark, report, monkeypatch, activat
     iteration, ratio, extra = steps(benchmark, monkeypatch, learn, products)
     report(
         f"an iteration of message_passing, {activation}, d = 150, alpha = 3: {iteration * 1e3:.0f} ms, "
-        f"{ratio:.2f} times its bare products; {extra / 1e6:.1f} MB beside the {data.X.nbytes / 1e6:.1f} MB of X"
+        f"{ratio:.2f} times its bare products; {extra / 1e6:.1f} MB beside X"
     )
     assert ratio <= 3
 

@@ -144,7 +144,7 @@ def test_a_link_shows_its_code_runs_nothing_and_spares_the_readers_own_edits(ope
 
 def test_a_cell_that_needs_the_compiler_says_so_before_it_starts(open_page):
     reader = open_page("beyond/search")
-    cell = reader.cell("ewnn.find_teacher(model, blind")
+    cell = reader.cell("ewnn.find_teacher(model, ewnn.Data")
     reader.run(cell)
     expect(cell.locator(".live-note")).to_contain_text("no compiler")
     expect(cell.get_by_role("button", name="Download notebook")).to_be_visible()

@@ -16,6 +16,7 @@ from book.tools import ROOT
 from book.tools.chapters import pages
 from ewnn import widgets
 from ewnn.model.functions import FUNCTIONS, POLYNOMIALS
+from ewnn.theory.threshold import threshold_or_inf
 from ewnn.widgets._computed import curve as computed_curve
 
 WITH_WIDGETS = [
@@ -136,6 +137,8 @@ def check_learning_curve(widget, model, field):
             assert value == pytest.approx(exact, rel=0.01, abs=1e-12), (model, alpha, label)
     found = re.match(r"αsp = ([\d.e+-]+)", widget.legend.inner_text())
     assert float(found[1]) == pytest.approx(alpha_sp, rel=0.01) if found else alpha_sp > 1e4, model
+    found, alpha_1 = re.search(r"α₁ = ([\d.e+-]+)", widget.legend.inner_text()), threshold_or_inf(model)
+    assert float(found[1]) == pytest.approx(alpha_1, rel=0.02) if found else alpha_1 > 1e4, model
 
 
 def floored(values):
@@ -505,5 +508,9 @@ def test_the_phase_diagram_gives_only_values_that_were_computed_and_says_why_it_
     gamma, shown = widget.read(0.86)
     exact = ewnn.transition(ewnn.Model("he2", gamma, delta=0.3))
     assert shown["transition αsp"] == pytest.approx(exact, rel=0.005)
-    widget.set(prior="gaussian")
+    widget.set(activation="relu")
+    gamma, shown = widget.read(0.86)
+    exact = ewnn.one_unit_threshold(ewnn.Model("relu", gamma, delta=0.3))
+    assert shown["one-unit threshold α₁"] == pytest.approx(exact, rel=0.005)
+    widget.set(activation="he2", prior="gaussian")
     expect(widget.notes).to_contain_text("never specialises")

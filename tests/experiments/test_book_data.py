@@ -50,3 +50,23 @@ def test_hmc_still_gives_its_stored_runs(tmp_path, computed):
     old, new = recompute("universality_hmc", tmp_path, case)
     assert agree(old, new)
     assert not agree(old, 1.5 * new)
+
+
+def test_message_passing_still_gives_its_stored_runs(tmp_path, computed):
+    case = {"model": {"activation": "he23"}, "d": 75, "alpha": 1.5, "instances": 6}
+    old, new = recompute("passing_branch", tmp_path, case)
+    assert (
+        np.median(abs(new / old - 1)) < 0.02
+    )  # rounding can end a run sooner or later; its tolerance is 0.01
+
+
+def test_the_search_still_gives_its_stored_runs(tmp_path, computed):
+    case = {
+        "model": {"activation": "he3", "gamma": 0.5, "delta": 1.25},
+        "d": 60,
+        "alpha": 2.027,
+        "instances": 8,
+    }
+    old, new = recompute("search_onset", tmp_path, case)
+    assert agree(old, new)
+    assert not agree(old, new + 0.1)

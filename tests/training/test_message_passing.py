@@ -6,6 +6,7 @@ import pytest
 import ewnn
 from ewnn import Data, Model, Network, message_passing
 from ewnn._numerics import smoothing
+from ewnn.passing.messages import Messages
 from ewnn.plots import Estimate, check, mean
 from ewnn.theory.equations import specialisation_system
 
@@ -81,6 +82,25 @@ def test_the_exact_error_is_that_on_a_test_set(truth, model):
     start = Network(0.8 * data.teacher.W, data.teacher.v, model.activation)
     fit = message_passing(model, data, init=start, max_iter=2)
     check("error", exact=fit.mmse(), test_set=mean((fit.predict_latent(X) - data.teacher(X)) ** 2))
+
+
+def test_the_onsager_term_keeps_the_noise_of_R_out_of_P():
+    def share(seed):
+        model = HE23.replace(activation="he2")
+        data = ewnn.generate(model, 60, 3, seed=seed)
+        W, z = data.teacher.W, np.random.default_rng([seed, 1]).standard_normal((30, 60))
+        start = Network(np.tanh(2 * W + np.sqrt(2) * z), data.teacher.v, model.activation)
+        messages = Messages(model, data, start, step=1.0, fits_b=False)
+        for _ in range(2):
+            messages.advance(messages.ask(messages.q))
+        low = messages.low
+        P = low._new_S - low._new_m / (1 - low._new_m * low._q2_hat) * low._D  # Ŝ = P + β D
+        noise, miss = (each - W.T @ W / np.sqrt(30 * 60) for each in (low._R, P))
+        return np.vdot(noise, miss) / np.vdot(noise, noise)
+
+    check(
+        "its share in P", none=0, measured=mean([share(seed) for seed in range(8)]), atol=1 / 30
+    )  # of order 1/k
 
 
 def test_without_noise_it_stays_on_the_teacher():
