@@ -15,7 +15,7 @@ CELLS = 64  # of a table, per unit of ĥ
 REACH = 8  # beyond it, the last cell's parabola goes on
 _LEVELS = 64  # of the noise's standard deviation, from 0 to 1
 _EDGE = REACH * CELLS
-NODES = np.arange(-_EDGE, _EDGE + 1) / CELLS
+_BLOCK = 256  # samples whose temporaries fit in the fastest cache
 _VARIANCES = np.linspace(0, 1, _LEVELS + 1) ** 2
 
 
@@ -41,6 +41,15 @@ class Smoothing:
         share = (level - below).astype(np.float32)[:, None, None]
         return (1 - share) * self._levels[below] + share * self._levels[below + 1]
 
+    def means(self, q: Array, h_hat: Array) -> Array:
+        """f(ĥ) in float64, for ĥ as (unit, sample) and within the REACH."""
+        f = self.tables(q)[..., 0].ravel()
+        position = np.clip(h_hat * CELLS + _EDGE, 0, 2 * _EDGE)
+        below = np.minimum(position.astype(int), 2 * _EDGE - 1)
+        share = position - below
+        below += (2 * _EDGE + 1) * np.arange(q.size)[:, None]
+        return (1 - share) * f[below] + share * f[below + 1]
+
 
 @np.errstate(all="ignore")  # the iteration may diverge
 def _look_up_in_numpy(tables: Array, h: Array, miss: Array, last: Array, v: Array) -> tuple[Array, Array]:
@@ -56,22 +65,29 @@ def _look_up_in_numpy(tables: Array, h: Array, miss: Array, last: Array, v: Arra
 def look_up(tables: Array, h: Array, miss: Array, last: Array, v: Array) -> tuple[Array, Array]:
     """At ĥ = h - miss × last, as (unit, sample): return v·f(ĥ) and v²·w(ĥ), and leave v f′(ĥ) in h."""
     mean, variance = np.zeros(h.shape[1], np.float32), np.zeros(h.shape[1], np.float32)
-    nodes = np.empty(h.shape[1], np.uint32)
+    nodes, entries = np.empty(_BLOCK, np.uint32), np.empty(4 * _BLOCK, np.float32)
+    copies = entries.view(np.complex128)  # a node's four entries as one item, which one instruction copies
     edge, cells, half = np.float32(_EDGE), np.float32(CELLS), np.float32(0.5)
     for i in range(h.shape[0]):
-        row, last_row, table, own_miss, weight = h[i], last[i], tables[i], miss[i], v[i]
-        for p in range(row.size):  # a loop of its own, since it vectorises and the look-up does not
-            h_hat = row[p] - own_miss * last_row[p]
-            inside = h_hat * cells if h_hat * cells > -edge else -edge  # NaN too must land in the table
-            node = np.rint(inside if inside < edge else edge)
-            row[p] = h_hat - node / cells
-            nodes[p] = np.int32(node + edge)
-        for p in range(row.size):
-            at, offset = nodes[p], row[p]
-            slope, change = table[at, 1], offset * table[at, 2]
-            mean[p] += weight * (table[at, 0] + offset * (slope + half * change))
-            variance[p] += weight * weight * table[at, 3]
-            row[p] = weight * (slope + change)
+        table, own_miss, weight = tables[i].reshape(-1).view(np.complex128), miss[i], v[i]
+        for start in range(0, h.shape[1], _BLOCK):
+            # Three loops, since the first and the last vectorise and the look-up does not.
+            block = slice(start, start + _BLOCK)
+            row, last_row, means, variances = h[i, block], last[i, block], mean[block], variance[block]
+            for p in range(row.size):
+                h_hat = row[p] - own_miss * last_row[p]
+                inside = h_hat * cells if h_hat * cells > -edge else -edge  # NaN too must land in the table
+                node = np.rint(inside if inside < edge else edge)
+                row[p] = h_hat - node / cells
+                nodes[p] = np.int32(node + edge)
+            for p in range(row.size):
+                copies[p] = table[nodes[p]]
+            for p in range(row.size):
+                offset = row[p]
+                slope, change = entries[4 * p + 1], offset * entries[4 * p + 2]
+                means[p] += weight * (entries[4 * p] + offset * (slope + half * change))
+                variances[p] += weight * weight * entries[4 * p + 3]
+                row[p] = weight * (slope + change)
     return mean, variance
 
 

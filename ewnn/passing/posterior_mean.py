@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ewnn._numerics.hermite import ORDER
-from ewnn._numerics.smoothing import NODES, REACH, Smoothing
+from ewnn._numerics.smoothing import REACH, Smoothing
 from ewnn._numerics.unit_pairs import Layer, covariances
 from ewnn.gamp.quadratic import Quadratic, blocks
 from ewnn.model import Activation, Network
@@ -34,11 +34,10 @@ class PosteriorMean(NamedTuple):
         sigma, W_hat, v = self.means.activation, self.means.W, self.means.v
         k, d = W_hat.shape
         q = np.mean(W_hat**2, axis=1)
-        tables = smoothing_of(sigma).tables(q)[..., 0]
         lam = self.low(X, np.float64)
         for rows, x in blocks(X, float):
             h_hat = W_hat @ x.T / np.sqrt(d)
-            sigma_hat = np.array([np.interp(h_hat[i], NODES, tables[i]) for i in range(k)])
+            sigma_hat = smoothing_of(sigma).means(q, h_hat)
             is_plain = (1 - q < _SURE)[:, None] | (np.abs(h_hat) > REACH)
             sigma_hat[is_plain] = sigma.higher_orders(h_hat[is_plain])
             lam[rows] += v @ sigma_hat / np.sqrt(k)

@@ -19,19 +19,23 @@ _ROUGH_FIT = fitting.Options(tol=0.1, max_iter=30)  # the rival's error need onl
 
 
 class Referee:
-    """Held-out samples, on which a student is compared with GAMP-RIE. That attains the universal error."""
+    """Held-out samples, on which a student is compared with GAMP-RIE. That attains the universal error.
 
-    def __init__(self, model: Model, data: Data, rng: np.random.Generator) -> None:
+    `originals` are those of the `Data` that the user gave, which has found them already.
+    """
+
+    def __init__(self, model: Model, data: Data, originals: Array, rng: np.random.Generator) -> None:
+        distinct = np.unique(originals)
         noise_mean, noise = added_noise(model.channel)
         alpha = min(data.n / data.d**2, ALPHA_MAX)
         V = float(solve(model.replace(covariance="white"), alpha, phase="universal").mmse)
         V = max(V, 1e-4 * model.r_K)  # it is 0 beyond perfect recovery
         # A perfect student gains V on each sample, with variance 4ΔV + 2V². These many make that 10 errors.
-        count = min(round(100 * (4 * noise / V + 2)), data.distinct.size // 5)
-        held_out = np.sort(rng.permutation(data.distinct)[:count])
+        count = min(round(100 * (4 * noise / V + 2)), distinct.size // 5)
+        held_out = np.sort(rng.permutation(distinct)[:count])
         self.X, self.y = data.X[held_out], data.y[held_out]
-        self.others = data.take(np.flatnonzero(~np.isin(data.originals, held_out)))  # repeats go together
-        self.is_white = WHITE.could_give(data.X, data.distinct)
+        self.others = data.take(np.flatnonzero(~np.isin(originals, held_out)))  # repeats go together
+        self.is_white = WHITE.could_give(data.X, distinct)
         rival: Predictor
         if self.is_white:
             white = Whitened(self.others.X)

@@ -84,7 +84,7 @@ def search(
     look = against_teacher(model, data)
 
     with running(epochs, progress) as bar:
-        referee = Referee(model, blind, rng)
+        referee = Referee(model, blind, data.originals, rng)
         hunt = Hunt(model, referee.others, rng, without, low_orders=(2,) if without == "linear" else (1, 2))
         history = []
         for row, strays in _epochs(hunt, referee, epochs):  # noqa: B007 (the last strays are the verdict's)
