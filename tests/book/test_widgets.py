@@ -314,10 +314,11 @@ def test_each_pin_has_its_own_colour_and_can_be_removed(visit):
         return widget.legend.locator("path").evaluate_all("all => all.map(key => key.getAttribute('stroke'))")
 
     before = colours()
-    assert len(set(before)) == len(before) == 1 + 8 + 2  # the transition, the pins and the phases
+    assert len(set(before[2:])) == len(before[2:]) == 8 + 2  # after the two marks: the pins and the phases
+    assert not set(before[:2]) & set(before[2:])
     widget.press("Remove pinned 2")
     expect(widget.legend).not_to_contain_text("γ = 2,")
-    assert colours() == before[:2] + before[3:]
+    assert colours() == before[:3] + before[4:]
     widget.press("Pin this curve")
     assert sorted(colours()) == sorted(before)
 
