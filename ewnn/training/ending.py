@@ -12,6 +12,7 @@ from ewnn.model import Data, Model
 from ewnn.model.calibration import best_variance
 from ewnn.model.outputs import Committee
 from ewnn.model.student import Predictor
+from ewnn.passing.messages import Messages
 from ewnn.theory.threshold import one_unit_threshold
 from ewnn.training import polish
 from ewnn.training.hunt import Hunt, rounded
@@ -27,15 +28,9 @@ class Ending(NamedTuple):
     failure: str | None = None
 
 
-def conclude(
-    hunt: Hunt, referee: Referee, data: Data, lead: float, strays: np.ndarray, epochs: int
-) -> Ending:
-    """Polish on all the `data`, and judge. `lead` is the hunt's over GAMP-RIE."""
-    model, messages, polishes = hunt.model, hunt.messages, hunt.without != "polish"
-    if lead > 0 and polishes:
-        cold = polish.at_rest(model, data, messages.means(), strays)
-        messages = cold if referee.lead(cold.predictor()) > 0 else messages
-    found = polish.with_constants(model, data, [rounded(messages)])
+def conclude(hunt: Hunt, referee: Referee, data: Data, strays: np.ndarray, epochs: int) -> Ending:
+    """Judge the hunt on the held-out samples, and polish it on all the `data`."""
+    model = hunt.model
 
     def failure(what: str) -> str:
         why = (
@@ -45,11 +40,21 @@ def conclude(
         )
         return f"find_teacher {what}. {why}"
 
-    if lead <= 0:
+    # Heat hides much of the lead. So a doubtful hunt is judged cold, still without the held-out samples.
+    judged = hunt.messages
+    if not judged.has_diverged and (strays.any() or referee.lead(judged.predictor()) <= SURE):
+        judged = _polished(hunt, referee, referee.others, strays)
+    lead = -np.inf if judged.has_diverged else referee.lead(judged.predictor())
+
+    # A small lead may be luck, and false units would then predict worse than GAMP-RIE does.
+    if lead <= (SURE if strays.any() else 0):
+        found = polish.with_constants(model, data, [rounded(hunt.messages)])
         fallback = learn(model, data, fitting.Options())
         what = f"did not beat the universal error in {epochs} epochs, so the fit predicts with GAMP-RIE"
         return Ending(found, fallback.predictor, partial(fallback.variance_under, model), failure(what))
 
+    messages = _polished(hunt, referee, data, strays)
+    found = polish.with_constants(model, data, [rounded(messages)])
     if lead <= SURE:
         what = f"could not confirm that it beats the universal error: it leads by {lead:.1f} standard errors"
     elif strays.any():
@@ -57,14 +62,22 @@ def conclude(
     elif referee.is_white:  # ω leaves each sample out
         return Ending(found, messages.predictor(), partial(best_variance, model, messages.y, messages.omega))
     else:
-        if polishes and not model.channel.noiseless:
+        if hunt.without != "polish" and not model.channel.noiseless:
             found = polish.sampled(model, data, found, seed=int(hunt.rng.integers(2**62)))
         if referee.lead(found) > SURE:
             return Ending(found, found, partial(best_variance, model, referee.y, referee.omega(found)))
         what = "beat the universal error, but its rounded network did not"
-    unseen = referee.omega(hunt.messages.predictor())
+    unseen = referee.omega(judged.predictor())
     problem = failure(f"{what} after {epochs} epochs. The fit predicts with what it has")
     return Ending(found, messages.predictor(), partial(best_variance, model, referee.y, unseen), problem)
+
+
+def _polished(hunt: Hunt, referee: Referee, data: Data, strays: np.ndarray) -> Messages:
+    """The hunt's messages at rest on these data, unless the polish has spoilt them."""
+    if hunt.without == "polish":
+        return hunt.messages
+    cold = polish.at_rest(hunt.model, data, hunt.messages.means(), strays)
+    return cold if not cold.has_diverged and referee.lead(cold.predictor()) > 0 else hunt.messages
 
 
 def _distance(model: Model, data: Data) -> str:

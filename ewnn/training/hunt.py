@@ -8,13 +8,14 @@ import numpy as np
 
 from ewnn.model import Data, Model, Network
 from ewnn.model.labels import added_noise
-from ewnn.passing.messages import Messages
+from ewnn.passing.messages import SUREST, Messages
 from ewnn.training import repair
 
 Array = np.ndarray
 
 STEP = 0.7
 PROBING = 20  # epochs
+SOME = 0.4  # the share of the units that parts a few from many
 _LEAST_FIELD = 1.25  # the least root-mean-square of a unit's fields, which keeps its q above about 0.45
 _PUSH = 0.28  # the share of the Onsager term q̂ Ŵ that is withheld
 _ECHO = 0.88  # the share of the pre-activations' Onsager term that is kept
@@ -38,8 +39,8 @@ class Hunt:
         self.messages = Messages(
             model, data, start, STEP, fits_b=True, fits_trace=True, low_orders=low_orders
         )
-        self._epochs, self._has_probed = 0, False
-        self._is_trusted = self._is_opposed = np.zeros(k, bool)
+        self._epochs, self._leaves_it_to_probes = 0, False
+        self._is_trusted, self._is_opposed = np.zeros((2, k), bool)
         self._earlier = _directions(W_hat)
 
     def epoch(self) -> float:
@@ -64,7 +65,7 @@ class Hunt:
         self._is_opposed = np.sum(higher.field * W_hat, axis=1) < 0
 
         # The push is a field against the unit's own weights. Only a true unit withstands it.
-        is_pushed = ~(self._is_trusted | self._has_probed)
+        is_pushed = ~(self._is_trusted | self._leaves_it_to_probes)
         push = _PUSH * (higher.q_hat * is_pushed + through_S.q_hat)
         messages.move(higher.field + through_S.field - push[:, None] * W_hat)
         messages.set_field(messages.field * np.maximum(_LEAST_FIELD / _sizes(messages.field), 1))
@@ -94,7 +95,7 @@ class Hunt:
     def fill_gaps(self, strays: Array) -> None:
         """Search again for the units that the strays should have found, in what the others leave unexplained.
 
-        A few strays seldom come upon a few missing units. So k *probes* look at once.
+        Strays that are few, or have frozen, seldom come upon a missing unit. So k new *probes* look at once.
         """
         messages = self.messages
         unexplained = Data(messages.X, messages.y - messages.omega)
@@ -112,7 +113,17 @@ class Hunt:
         chosen = repair.best_few(candidates, int(strays.sum()), messages.X, rest)
         self._restart(strays, _LEAST_FIELD * fields[chosen] / _sizes(fields[chosen]))
         messages.v[strays] = v[chosen]
-        self._has_probed = True  # from now on they do the searching. The push would shake a weak unit loose
+        # For the last few units only probes search, since the push would shake a weak one loose.
+        self._leaves_it_to_probes = bool(strays.mean() <= SOME)
+
+    def adopt(self, W: Array, v: Array) -> None:
+        """Put each of these units in the place of the one that is most like it."""
+        from scipy.optimize import linear_sum_assignment
+
+        overlaps = W @ _directions(self.messages.W_hat).T
+        _, places = linear_sum_assignment(np.abs(overlaps), maximize=True)
+        self._restart(places, np.arctanh(SUREST) * W)
+        self.messages.v[places] = v
 
     def _nonlinear_labels(self) -> Array:
         low = self.messages.predictor().low
@@ -123,7 +134,7 @@ class Hunt:
         fields[units] = field
         self.messages.set_field(fields)
         self.messages.forget(units)
-        self._is_trusted = self._is_trusted & ~units
+        self._is_trusted[units] = False
 
 
 def rounded(messages: Messages) -> Network:

@@ -7,7 +7,7 @@ import numpy as np
 from ewnn._checks import ConvergenceWarning
 from ewnn.model import Data, Model, Network
 from ewnn.model.data import forward
-from ewnn.model.labels import label_shift
+from ewnn.model.labels import added_noise, label_shift
 from ewnn.model.outputs import Committee
 from ewnn.passing.messages import SUREST, Messages
 from ewnn.sampling.metropolis import metropolis
@@ -20,6 +20,7 @@ _MOST_EPOCHS = 30
 _SWEEPS = 10  # of Metropolis; the student predicts with the mean of the later half
 _DOUBT = 0.5  # a stray's means shrink by it. A true unit grows back from there, and most false ones fade
 _AT_REST = 0.15  # a step that is this share of √V changes the error by about 2%
+_STEADY = 0.95
 
 
 def at_rest(model: Model, data: Data, means: Network, strays: Array) -> Messages:
@@ -27,12 +28,15 @@ def at_rest(model: Model, data: Data, means: Network, strays: Array) -> Messages
     flips = right_signs(Network(signs(means.W), means.v, means.activation), data.X, data.y)
     W_hat = np.clip(means.W, -SUREST, SUREST) * np.where(strays, _DOUBT, flips)[:, None]
     messages = Messages(model, data, Network(W_hat, means.v, means.activation), STEP, fits_b=True)
+    noise, earlier = added_noise(model.channel)[1], np.inf
     for _ in range(_MOST_EPOCHS):
         q = messages.q
         q[~strays] = q[~strays].sum() / max(np.sum(~strays), 1)  # as in `message_passing`, and for its reason
         answers = messages.ask(q)
-        if not messages.residual > _AT_REST:
+        total = noise + messages.claimed_variance  # while it falls, the step is small only beside a stale V
+        if not messages.residual > _AT_REST and not total < _STEADY * earlier:
             break
+        earlier = total
         messages.advance(answers)
     return messages
 
@@ -59,7 +63,9 @@ def right_signs(network: Network, X: Array, y: Array) -> Array:
     from scipy.optimize import lsq_linear
 
     sigma, W, v = network.activation, network.W, network.v
-    if sigma.parity == 1 or sigma.g(-1) < 0:  # the signs do not matter, or the higher orders have shown them
+    # Where the odd higher orders are a fair share of the nonlinear variance, a negated unit was a stray.
+    hunt_saw_them = -sigma.g(-1) > (sigma.mu2**2 / 2 + sigma.g1) / 8
+    if sigma.parity == 1 or hunt_saw_them:
         return np.ones(v.size)
     even = forward(lambda h: (sigma(h) + sigma(-h)) / 2, W, v, X, np.float32)
     rest = y - even

@@ -4,12 +4,14 @@ import numpy as np
 
 from ewnn.gamp import fitting
 from ewnn.gamp.denoisers import Invariant
+from ewnn.gamp.iteration import Iterate
 from ewnn.gamp.learning import learn
 from ewnn.gamp.whitened import Whitened
 from ewnn.model import Data, Model
 from ewnn.model.inputs import WHITE
 from ewnn.model.labels import added_noise
 from ewnn.model.student import Predictor
+from ewnn.theory.denoising import MIN_SNR
 from ewnn.theory.equilibrium import ALPHA_MAX, solve
 
 Array = np.ndarray
@@ -37,9 +39,11 @@ class Referee:
         self.others = data.take(np.flatnonzero(~np.isin(originals, held_out)))  # repeats go together
         self.is_white = WHITE.could_give(data.X, distinct)
         rival: Predictor
+        self.gamp: Iterate | None = None  # the rival's last state, if that has a view of S
         if self.is_white:
             white = Whitened(self.others.X)
-            rival = fitting.fit(model, Invariant(model), white, self.others.y, _ROUGH_FIT).kept.predictor
+            kept = fitting.fit(model, Invariant(model), white, self.others.y, _ROUGH_FIT).kept
+            rival, self.gamp = kept.predictor, kept if kept.q2_hat > MIN_SNR else None
         else:
             rival = learn(model, self.others, _ROUGH_FIT).predictor
         self._noise_mean = noise_mean

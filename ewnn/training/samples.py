@@ -19,7 +19,7 @@ MARGIN = 1.3  # the multiple of α_1 at which the book's chapter tries the searc
 # The limits of that chapter's evidence.
 _LARGEST_D = 250
 _LEAST_HIGHER, _MOST_BEYOND_3 = 0.15, 0.65
-_NARROW = 0.25  # up to this width, order 2 alone leads the search to the units
+_DECIMATED_GAMMA, _DECIMATED_D = 0.6, 100  # up to these, order 2 alone leads the search to the units
 
 
 class Need(NamedTuple):
@@ -47,8 +47,7 @@ def samples_needed(model: Model, *, error: float, d: int) -> "pd.DataFrame":
     pandas.DataFrame
         The rows are "optimum", the Bayes-optimal student; "gamp", `GampRie`; and "find_teacher". `samples`
         is n, and `alpha` is n/d². They are infinite for never, and NaN if not known. `basis` is "theory",
-        "empirical", or "lower bound", which is α_1, where the search may need much more. `note` gives
-        the reason.
+        "empirical", or "optimistic", where the search may need much more. `note` gives the reason.
     """
     import pandas as pd
 
@@ -112,9 +111,10 @@ def _search(model: Model, error: float, d: int, gamp: Need) -> Need:
     note = f"{MARGIN} times the one-unit threshold α_1 = {alpha_1:.4g}"
     if specialised.alpha > MARGIN * alpha_1:
         note = f"the specialised branch, which the search reaches from {note}"
-    if doubt := _doubt(model, alpha_1, d):
-        return Need(max(specialised.alpha, alpha_1), "lower bound", doubt)
-    return Need(max(specialised.alpha, MARGIN * alpha_1), "empirical", note)
+    alpha = max(specialised.alpha, MARGIN * alpha_1)
+    if doubt := _doubt(model, alpha_1, d) or _noise_doubt(model, alpha, error):
+        return Need(alpha, "optimistic", doubt)
+    return Need(alpha, "empirical", note)
 
 
 def _doubt(model: Model, alpha_1: float, d: int) -> str | None:
@@ -125,10 +125,20 @@ def _doubt(model: Model, alpha_1: float, d: int) -> str | None:
     per_variance = B / (2 * model.gamma * model.prior.entropy)
     higher = per_variance * sigma.g1
     beyond_3 = per_variance * (sigma.g1 - sigma.hermite(3)[3] ** 2 / 6)
-    if higher < _LEAST_HIGHER and model.gamma > _NARROW:
-        return "the activation is nearly quadratic, and the search can need many times α_1"
+    if higher < _LEAST_HIGHER and (model.gamma > _DECIMATED_GAMMA or d > _DECIMATED_D):
+        return "the activation is nearly quadratic, and at this size the search can need many times α_1"
     if beyond_3 > _MOST_BEYOND_3:
         return "a unit shows mainly in the orders 4 and up, and the search can need many times α_1"
     if d > _LARGEST_D:
         return f"the search has not been tried beyond d = {_LARGEST_D}, and its epochs grow with d"
+    return None
+
+
+def _noise_doubt(model: Model, alpha: float, error: float) -> str | None:
+    """Whether the error needs every unit, under noise that makes the last ones as hard as the first."""
+    universal, specialised = (
+        solve(model, min(alpha, ALPHA_MAX), phase=phase).mmse for phase in ("universal", "informed")
+    )
+    if specialised > universal / 20 and error < universal / 5:
+        return "under such strong noise the search can miss a unit, and end with twice this error"
     return None

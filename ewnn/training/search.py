@@ -11,17 +11,17 @@ from ewnn.model.data import Seed, generator
 from ewnn.model.labels import added_noise
 from ewnn.model.student import admit
 from ewnn.passing.messages import Messages
+from ewnn.training.decimation import Decimation
 from ewnn.training.ending import conclude
 from ewnn.training.epochs import MOST_EPOCHS, STREAM, against_teacher, running
 from ewnn.training.fit import Fit
-from ewnn.training.hunt import PROBING, Hunt, rounded
-from ewnn.training.referee import Referee
+from ewnn.training.hunt import PROBING, SOME, Hunt, rounded
+from ewnn.training.referee import SURE, Referee
 
 Array = np.ndarray
 
-STEPS = ("nothing", "linear", "box", "heat", "repair", "polish")
+STEPS = ("nothing", "linear", "box", "heat", "repair", "decimation", "polish")
 _ROUND = 5  # epochs between two repairs
-_SOME = 0.4  # strays are sought once this share of the units is still, and probed for once no more are left
 _FEWEST_SAMPLES = 100
 
 
@@ -45,7 +45,8 @@ def find_teacher(
     epochs
         The most passes through the data. It stops as soon as it has found every unit.
     without
-        A step to leave out, to see what it is for: "linear", "box", "heat", "repair" or "polish".
+        A step to leave out, to see what it is for: "linear", "box", "heat", "repair", "decimation" or
+        "polish".
     seed
         For the start, the restarts and the samples that are held out.
     progress
@@ -55,11 +56,11 @@ def find_teacher(
     -------
     Fit
         It has `converged` if all its units locked in, and it beat GAMP-RIE, and so the universal error, on
-        samples that were held out of the search. If they favour GAMP-RIE, it predicts with that. Its
-        `history` has the training `loss` and the `step`. Every fifth row also has the share of the units
+        samples that were held out of the search. Unless they favour the search, it predicts with GAMP-RIE.
+        Its `history` has the training `loss` and the `step`. Every fifth row also has the share of the units
         that kept `still`; the `lead` over GAMP-RIE, in standard errors; and the number of `strays`. If the
-        data have a teacher, those rows also have the share of its units that are `found`, and for the
-        model's inputs the `mmse`.
+        data have a teacher, those rows also have the share of its units that are `found`, and for the model's
+        inputs the `mmse`.
     """
     return search(model, data, epochs, without, seed, progress, watch=lambda _messages: None)
 
@@ -94,8 +95,7 @@ def search(
             watch(hunt.messages)
             bar.update()
 
-        lead = history[-1]["lead"]  # of a state that has not seen the held-out samples
-        ending = conclude(hunt, referee, blind, lead, strays, len(history))
+        ending = conclude(hunt, referee, blind, strays, len(history))
     if ending.failure:
         warnings.warn(ending.failure, _checks.ConvergenceWarning, stacklevel=3)
     return Fit(
@@ -116,7 +116,7 @@ def _check_problem(model: Model, data: Data) -> None:
 def _epochs(hunt: Hunt, referee: Referee, epochs: int) -> Iterator[tuple[dict[str, float], Array]]:
     """Each epoch's row of the history, and which units are strays. It ends once none is."""
     strays = all_units = np.ones(hunt.messages.v.size, bool)
-    last_probed = 0
+    last_probed, decimation = 0, None
     for epoch in range(1, epochs + 1):
         row = {"epoch": epoch, "loss": hunt.epoch(), "step": hunt.messages.step}
         if hunt.messages.has_diverged:
@@ -127,14 +127,19 @@ def _epochs(hunt: Hunt, referee: Referee, epochs: int) -> Iterator[tuple[dict[st
             continue
 
         still, lead = hunt.take_stock(), referee.lead(hunt.messages.predictor())
-        earlier, strays = strays, hunt.strays(still) if still.mean() >= _SOME else all_units
+        earlier, strays = strays, hunt.strays(still) if still.mean() >= SOME else all_units
         yield row | {"still": float(still.mean()), "lead": lead, "strays": int(strays.sum())}, strays
         if epoch == epochs or (lead > 0 and not strays.any()):
             return
-        has_stalled = 0 < earlier.sum() <= strays.sum() <= _SOME * strays.size
-        if has_stalled and epoch >= last_probed + PROBING and hunt.without != "repair":
+
+        is_stuck = 0 < earlier.sum() <= strays.sum() and np.mean(strays & ~still) <= SOME  # few still search
+        if is_stuck and epoch >= last_probed + PROBING and hunt.without != "repair":
             hunt.fill_gaps(strays)
             last_probed = epoch
+        if lead <= SURE and epoch % PROBING == 0 and hunt.without != "decimation" and referee.gamp:
+            decimation = decimation or Decimation(hunt.model, referee.others, referee.gamp, hunt.rng)
+            if decimation.advance():
+                hunt.adopt(decimation.W, decimation.v)
 
 
 def objection(model: Model) -> str | None:
