@@ -12,6 +12,7 @@ from ewnn.gamp.iteration import Iterate
 from ewnn.gamp.quadratic import blocks, weighted_sums
 from ewnn.model import Data, Model
 from ewnn.model.data import hidden_layer
+from ewnn.training.repair import SAME
 
 Array = np.ndarray
 
@@ -45,24 +46,24 @@ class Decimation:
         """Anneal once, for units with the read-out v. Take out of R those that pass the test of α_1."""
         d, before = len(self.rest), self.v.size
         entropy, theta = d * self.model.prior.entropy, v * np.sqrt(d / self.k)
-        J, volume = precision(self.rest, theta, self.q2_hat)
-        if self.v.size == self.k or volume < _HOPEFUL * entropy:
+        precision, typical_gain = unit_precision(self.rest, theta, self.q2_hat)
+        if self.v.size == self.k or typical_gain < _HOPEFUL * entropy:
             return 0
-        ends = anneal(J, self.rng)
+        ends = anneal(precision, self.rng)
         ends = np.unique(ends * ends[:, :1], axis=0)  # R cannot tell w from -w
-        best = ends[np.argsort(energies(ends, J))[:_FINALISTS]]
+        best = ends[np.argsort(energies(ends, precision))[:_FINALISTS]]
         finalists = np.vstack([best, -best])
         from_samples = self._higher_gains(finalists, v)
 
         while self.v.size < self.k:
-            gains = volume + d / 2 - energies(finalists, J) + from_samples
-            if gains.max(initial=0) < entropy:
+            gains = typical_gain + d / 2 - energies(finalists, precision) + from_samples
+            if gains.max() < entropy:
                 break
             w = finalists[gains.argmax()]
             self.W, self.v = np.vstack([self.W, w]), np.append(self.v, v)
             self.rest -= theta * np.outer(w, w) / d
-            J, volume = precision(self.rest, theta, self.q2_hat)
-            from_samples[np.abs(finalists @ w) > 0.6 * d] = -np.inf  # the same unit again
+            precision, typical_gain = unit_precision(self.rest, theta, self.q2_hat)
+            from_samples[np.abs(finalists @ w) > SAME * d] = -np.inf  # the same unit again
         return self.v.size - before
 
     def _higher_gains(self, W: Array, v: float) -> Array:
@@ -74,15 +75,15 @@ class Decimation:
         return gains
 
 
-def energies(W: Array, J: Array) -> Array:
-    """wᵀ J w/2 for each row."""
-    return np.sum(W @ J * W, axis=1) / 2
+def energies(W: Array, precision: Array) -> Array:
+    """Each row's energy, as a normal vector of this inverse covariance."""
+    return np.sum(W @ precision * W, axis=1) / 2
 
 
-def precision(R: Array, theta: float, q2_hat: float) -> tuple[Array, float]:
-    """The inverse covariance J of a unit that adds θ w wᵀ/d to R, and the nats that a typical one gains.
+def unit_precision(R: Array, theta: float, q2_hat: float) -> tuple[Array, float]:
+    """The inverse covariance of a unit that adds θ w wᵀ/d to R, and the nats that a typical one gains.
 
-    Along an eigenvector of R, J is |1 - θ G|², for R's Stieltjes transform G at that eigenvalue. If all the
+    Along an eigenvector of R, it is |1 - θ G|², for R's Stieltjes transform G at that eigenvalue. If all the
     read-outs are 1, that is the inverse of the RIE. This form needs no table for each share of the units.
     """
     x, vectors = np.linalg.eigh(R)
@@ -93,10 +94,10 @@ def precision(R: Array, theta: float, q2_hat: float) -> tuple[Array, float]:
     return (vectors * along) @ vectors.T, float(np.log(along).sum() / 2)
 
 
-def anneal(J: Array, rng: np.random.Generator) -> Array:
-    """Rows w of ±1 with a low energy wᵀ J w/2, from many walkers that Metropolis cools side by side."""
-    d = len(J)
-    couplings = J - np.diag(J.diagonal())
+def anneal(precision: Array, rng: np.random.Generator) -> Array:
+    """Rows w of ±1 with a low energy, from many walkers that Metropolis cools side by side."""
+    d = len(precision)
+    couplings = precision - np.diag(precision.diagonal())
     couplings = (couplings / np.sqrt(np.sum(couplings**2) / d)).astype(np.float32)
     w = rng.choice([-1, 1], (d, _WALKERS)).astype(np.float32)
     for temperature in _TEMPERATURES:

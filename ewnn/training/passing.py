@@ -47,10 +47,11 @@ def message_passing(
     seed: Seed = None,
     progress: bool | None = None,
 ) -> Fit:
-    """Estimate each weight's posterior mean by approximate message passing. Its fixed points solve (102).
+    """Estimate each weight's posterior mean by approximate message passing.
 
-    From the teacher it finds the specialised branch, with no chain to equilibrate. From a random start it
-    does not find the teacher: `find_teacher` is made for that.
+    It is the algorithm whose fixed point is (102). From the teacher it finds the specialised branch, with no
+    chain to equilibrate. From a random start it does not find the teacher: `find_teacher` is made for that.
+    Where order 2 carries most of the signal, its means are approximate, and its own `q` is too high.
 
     Parameters
     ----------

@@ -15,7 +15,7 @@ from ewnn.model.data import forward, hidden_layer
 
 Array = np.ndarray
 
-_SAME = 0.6  # two rows with this cosine are on the same unit of the teacher's
+SAME = 0.6  # two rows with this cosine are on the same unit of the teacher's
 
 
 def nonlinear_part(sigma: Activation, z: Array) -> Array:
@@ -67,6 +67,6 @@ def best_few(network: Network, count: int, X: Array, y: Array) -> list[int]:
 def duplicates(directions: Array, q: Array) -> Array:
     """Whether each unit is nearly parallel, or opposite, to one that has a larger q."""
     by_chance = 4.5 / np.sqrt(directions.shape[1])  # as the teacher's own rows may be, if d is small
-    alike = np.abs(directions @ directions.T) > max(_SAME, min(by_chance, 0.9))
+    alike = np.abs(directions @ directions.T) > max(SAME, min(by_chance, 0.9))
     rank = np.argsort(np.argsort(q))
     return (alike & (rank > rank[:, None])).any(axis=1)

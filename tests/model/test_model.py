@@ -88,6 +88,6 @@ TAKE_A_MODEL = [
 @pytest.mark.parametrize("function", TAKE_A_MODEL)
 @pytest.mark.parametrize("wrong", ["relu", {"activation": "relu"}])
 def test_everything_that_takes_a_model_refuses_anything_else(function, wrong):
-    required = [p for p in inspect.signature(function).parameters.values() if p.default is p.empty]
+    _, *others = inspect.signature(function).parameters.values()
     with pytest.raises(ValueError, match="model must be an ewnn.Model"):
-        function(wrong, *[1] * (len(required) - 1))
+        function(wrong, **{p.name: 1 for p in others if p.default is p.empty})

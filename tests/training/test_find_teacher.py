@@ -59,8 +59,9 @@ def test_below_the_transition_it_gives_up_and_says_so():
 def test_leaving_out_a_step_changes_the_search_or_its_result():
     model = HE23.replace(activation=[0, 1, 1.4, 1])
     data = ewnn.generate(model, 24, 1.5, seed=0)
-    fits = [ewnn.find_teacher(model, data, epochs=40, without=step, seed=1) for step in STEPS]
-    assert len({(*fit.history["loss"], *fit.predict(data.X[:3])) for fit in fits}) == len(STEPS)
+    steps = set(STEPS) - {"decimation"}  # which this model does not need
+    fits = [ewnn.find_teacher(model, data, epochs=40, without=step, seed=1) for step in steps]
+    assert len({(*fit.history["loss"], *fit.predict(data.X[:3])) for fit in fits}) == len(steps)
 
 
 def test_repeated_inputs_are_held_out_together():
@@ -68,10 +69,18 @@ def test_repeated_inputs_are_held_out_together():
     data = ewnn.generate(model, 30, 0.5, seed=0)
     X = np.tile(data.X, (2, 1))
     twice = ewnn.Data(X, model.channel.sample(np.random.default_rng(1), data.teacher(X)), data.teacher)
+    referee = Referee(model, twice, twice.originals, np.random.default_rng(0))
+    assert not set(referee.X[:, 0]) & set(referee.others.X[:, 0])
     with pytest.warns(ewnn.ConvergenceWarning, match="α = 0.5,"):
-        fit = ewnn.find_teacher(model, twice, epochs=100, seed=1)
-    of_a_constant = np.var(data.teacher(model.covariance.test_set(100_000, 30)))
-    assert not fit.converged and fit.mmse() < 1.05 * of_a_constant
+        assert not ewnn.find_teacher(model, twice, epochs=100, seed=1).converged
+
+
+def test_false_units_with_a_lead_that_may_be_luck_are_dropped(monkeypatch):
+    monkeypatch.setattr(Referee, "lead", lambda *_: 1.0)
+    data = ewnn.generate(HE23, 30, 0.3, seed=0)
+    with pytest.warns(ewnn.ConvergenceWarning, match="predicts with GAMP-RIE"):
+        fit = ewnn.find_teacher(HE23, data, epochs=10, seed=1)
+    assert fit.mmse() == ewnn.GampRie(HE23).fit(data.X, data.y).mmse(data.teacher)
 
 
 def test_a_success_that_few_samples_cannot_confirm_is_kept(monkeypatch):
@@ -97,6 +106,8 @@ def test_a_search_that_is_cut_short_keeps_its_units_and_says_so():
     [
         ("tanh", 0.4, 0.02),
         ("gelu", 0.25, 0.01),
+        pytest.param([0, 0, 0, 0, 5], 0.25, 0.001, marks=pytest.mark.validate),
+        pytest.param("softplus", 0.55, 0.003, marks=pytest.mark.validate),
         pytest.param("he3", 0.25, 0, marks=pytest.mark.validate),
         pytest.param("erf", 1, 0.001, marks=pytest.mark.validate),
         pytest.param("relu", 1, 0.001, marks=pytest.mark.validate),
@@ -122,6 +133,12 @@ def test_it_takes_correlated_or_shifted_inputs(scales, mean, share):
     y = RELU.channel.sample(rng, data.teacher(X))
     fit = ewnn.find_teacher(RELU, ewnn.Data(X, y, data.teacher), epochs=150, seed=1)
     assert fit.history["loss"].iloc[-1] < y.var() and fit.mmse(X=X_test) < share * y.var()
+
+
+@pytest.mark.filterwarnings("error")
+def test_without_noise_it_is_as_exact_as_gamp_rie():
+    model = HE23.replace(activation="he2", delta=0)
+    assert ewnn.find_teacher(model, ewnn.generate(model, 40, 0.6, seed=0), seed=1).mmse() < 1e-9
 
 
 def planted(model, change):
@@ -162,9 +179,18 @@ def test_of_two_duplicates_the_less_sure_is_seen():
     assert list(np.flatnonzero(repair.duplicates(directions, q))) == [2]
 
 
-@pytest.mark.parametrize("gamma", [0.5, 1.2])
-def test_relus_signs_come_from_the_linear_term(gamma):
-    data, hunt = planted(RELU.replace(gamma=gamma), lambda W: np.negative(W[::2], out=W[::2]))
+@pytest.mark.parametrize(
+    "model",
+    [
+        RELU,
+        RELU.replace(gamma=1.2),
+        RELU.replace(activation=[0, 1, 1.4, 0.1]),
+        RELU.replace(activation=[0, 0, 1.4, 0.2]),
+    ],
+    ids=str,
+)
+def test_signs_that_the_higher_orders_hardly_show_come_from_the_odd_part(model):
+    data, hunt = planted(model, lambda W: np.negative(W[::2], out=W[::2]))
     signs = polish.right_signs(rounded(hunt.messages), data.X, data.y)
     assert np.array_equal(signs[:, None] * rounded(hunt.messages).W, data.teacher.W)
 

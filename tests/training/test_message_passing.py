@@ -1,5 +1,7 @@
 """Message passing on the weights: against (102), against test sets, and where it fails."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -21,33 +23,46 @@ def extrapolated(measure, d, instances):
     return Estimate(2 * large.value - small.value, np.hypot(2 * large.error, small.error))
 
 
+def overlaps(model, alpha, d, seed):
+    """q_W after each of three undamped iterations, from a hint with the signal-to-noise ratio 2."""
+    data = ewnn.generate(model, d, alpha, seed=seed)
+    W, z = data.teacher.W, np.random.default_rng([seed, 1]).standard_normal(data.teacher.W.shape)
+    start = Network(np.tanh(2 * W + np.sqrt(2) * z), data.teacher.v, model.activation)
+    return message_passing(model, data, init=start, damping=0, max_iter=3).history["qw"][1:]
+
+
 @short
 @pytest.mark.parametrize(
     ("model", "alpha"),
     [
         (HE23.replace(activation="he3"), 1.5),
         (HE23, 2),
-        (RELU, 2.4),
+        (RELU.replace(activation="tanh"), 3),
         (Model("he3", 0.5, delta=0, channel="sign", readout="rademacher"), 1.2),
     ],
     ids=str,
 )
 def test_the_overlaps_follow_the_state_evolution(model, alpha):
-    def overlaps(d, seed, first_snr=2.0):
-        data = ewnn.generate(model, d, alpha, seed=seed)
-        W, z = data.teacher.W, np.random.default_rng([seed, 1]).standard_normal(data.teacher.W.shape)
-        start = Network(np.tanh(first_snr * W + np.sqrt(first_snr) * z), data.teacher.v, model.activation)
-        return message_passing(model, data, init=start, damping=0, max_iter=3).history["qw"][1:]
-
     overlap = model.prior.scalar_channel.overlap_and_mmse
     qw_hat = np.array(2.0)
     m, predicted = 1 - overlap(qw_hat)[0] ** 2, []
     for _ in range(3):
         _, m, qw_hat = specialisation_system(model, np.array(alpha), m, qw_hat)
         predicted.append(overlap(qw_hat)[0])
-    measured = extrapolated(overlaps, 40, instances=12)
+    measured = extrapolated(partial(overlaps, model, alpha), 40, instances=12)
     check("q_W", formula=predicted, iteration=measured)
     check("q_W", "!=", start=overlap(np.array(2.0))[0], iteration=Estimate(*np.array(measured)[:, -1]))
+
+
+@short
+def test_the_linear_term_costs_no_overlap():
+    """ReLU is z/2 + |z|/2. Both it and |z| lag behind the state evolution here, as the chapter shows."""
+    even = RELU.replace(activation="abs", delta=4 * RELU.delta)
+
+    def loss(d, seed):
+        return overlaps(even, 2.4, d, seed) - overlaps(RELU, 2.4, d, seed)
+
+    check("loss of q_W", none=0, measured=extrapolated(loss, 40, instances=12))
 
 
 @pytest.mark.parametrize(

@@ -54,15 +54,22 @@ def test_the_search_needs_no_more_than_gamp_rie_and_the_mean_needs_none():
 @pytest.mark.parametrize(
     ("model", "d", "cause"),
     [
-        (Model("softplus", 0.5, delta=0.001), 100, "nearly quadratic"),
+        (Model("softplus", 0.5, delta=0.001), 150, "nearly quadratic"),
+        (Model("he2", 0.75, delta=0.01), 100, "nearly quadratic"),
         (Model([0, 0, 0, 0, 5], 0.3, delta=0.1), 100, "orders 4 and up"),
         (Model(np.sign, 0.3, delta=0.1), 100, "orders 4 and up"),
         (RELU, 1000, "not been tried"),
     ],
 )
-def test_beyond_the_evidence_the_search_gets_only_a_lower_bound(model, d, cause):
+def test_beyond_the_evidence_the_search_is_called_optimistic(model, d, cause):
     need = samples_needed(model, error=1e-4, d=d).loc["find_teacher"]
-    assert need.basis == "lower bound" and cause in need.note
+    assert need.basis == "optimistic" and cause in need.note
+
+
+def test_under_strong_noise_only_an_error_that_needs_every_unit_is_called_optimistic():
+    model = Model("he3", 0.25, delta=5)
+    bases = [samples_needed(model, error=error, d=100).basis["find_teacher"] for error in (0.5, 0.06)]
+    assert bases == ["empirical", "optimistic"]
 
 
 def test_what_is_not_known_is_not_a_number():
