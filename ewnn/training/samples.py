@@ -19,7 +19,7 @@ MARGIN = 1.3  # the multiple of α_1 at which the book's chapter tries the searc
 # The limits of that chapter's evidence.
 _LARGEST_D = 250
 _LEAST_HIGHER, _MOST_BEYOND_3 = 0.15, 0.65
-_DECIMATED_GAMMA, _DECIMATED_D = 0.6, 100  # up to these, order 2 alone leads the search to the units
+_DECIMATED_GAMMA, _DECIMATED_D = 0.5, 100  # up to these, order 2 alone leads the search to the units
 
 
 class Need(NamedTuple):

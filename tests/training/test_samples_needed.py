@@ -55,7 +55,7 @@ def test_the_search_needs_no_more_than_gamp_rie_and_the_mean_needs_none():
     ("model", "d", "cause"),
     [
         (Model("softplus", 0.5, delta=0.001), 150, "nearly quadratic"),
-        (Model("he2", 0.75, delta=0.01), 100, "nearly quadratic"),
+        (Model("he2", 0.6, delta=0.001), 100, "nearly quadratic"),
         (Model([0, 0, 0, 0, 5], 0.3, delta=0.1), 100, "orders 4 and up"),
         (Model(np.sign, 0.3, delta=0.1), 100, "orders 4 and up"),
         (RELU, 1000, "not been tried"),
