@@ -58,7 +58,13 @@ def test_it_reads_off_every_unit_with_its_read_out(readout):
     assert np.array_equal(decimation.v[cosines.argmax(axis=1)], teacher.v)
 
 
-def test_far_below_the_threshold_it_claims_none():
+def test_the_higher_orders_give_the_signs():
+    teacher, decimation = decimated(HE2.replace(activation=[0, 0, 1.4, 0.4]), 3)
+    assert (teacher.W @ decimation.W.T).max(axis=1).min() > 0.9 * 60
+
+
+def test_below_the_threshold_the_best_false_units_do_not_pass(monkeypatch):
+    monkeypatch.setattr("ewnn.training.decimation._HOPEFUL", 0)  # or it would not even look
     assert decimated(HE2, 0.3)[1].v.size == 0
 
 
