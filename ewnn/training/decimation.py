@@ -37,18 +37,22 @@ class Decimation:
 
     def advance(self) -> bool:
         """Anneal until that gives no more units. Return whether it gave any."""
-        before = self.v.size
-        while sum(self._take_units(v) for v in self.model.readout.values):
-            pass
-        return self.v.size > before
+        at_first = self.v.size
+        while True:
+            before = self.v.size
+            for v in self.model.readout.values:
+                self._take_units(v)
+            if self.v.size == before:
+                return self.v.size > at_first
 
-    def _take_units(self, v: float) -> int:
+    def _take_units(self, v: float) -> None:
         """Anneal once, for units with the read-out v. Take out of R those that pass the test of α_1."""
-        d, before = len(self.rest), self.v.size
-        entropy, theta = d * self.model.prior.entropy, v * np.sqrt(d / self.k)
+        d = len(self.rest)
+        entropy = d * self.model.prior.entropy  # d H
+        theta = v * np.sqrt(d / self.k)  # v/√γ
         precision, typical_gain = unit_precision(self.rest, theta, self.q2_hat)
         if self.v.size == self.k or typical_gain < _HOPEFUL * entropy:
-            return 0
+            return
         ends = anneal(precision, self.rng)
         ends = np.unique(ends * ends[:, :1], axis=0)  # R cannot tell w from -w
         best = ends[np.argsort(energies(ends, precision))[:_FINALISTS]]
@@ -56,6 +60,7 @@ class Decimation:
         from_samples = self._higher_gains(finalists, v)
 
         while self.v.size < self.k:
+            # -ln det C_w/2 + wᵀ w/2 - wᵀ C_w⁻¹ w/2, and what the higher orders add.
             gains = typical_gain + d / 2 - energies(finalists, precision) + from_samples
             if gains.max() < entropy:
                 break
@@ -64,7 +69,6 @@ class Decimation:
             self.rest -= theta * np.outer(w, w) / d
             precision, typical_gain = unit_precision(self.rest, theta, self.q2_hat)
             from_samples[np.abs(finalists @ w) > SAME * d] = -np.inf  # the same unit again
-        return self.v.size - before
 
     def _higher_gains(self, W: Array, v: float) -> Array:
         """By how much each row's orders 3 and up would raise the log-likelihood of the labels."""

@@ -42,9 +42,10 @@ def conclude(hunt: Hunt, referee: Referee, data: Data, strays: np.ndarray, epoch
 
     # Heat hides much of the lead. So a doubtful hunt is judged cold, still without the held-out samples.
     judged = hunt.messages
-    if not judged.has_diverged and (strays.any() or referee.lead(judged.predictor()) <= SURE):
-        judged = _polished(hunt, referee, referee.others, strays)
     lead = -np.inf if judged.has_diverged else referee.lead(judged.predictor())
+    if not judged.has_diverged and (strays.any() or lead <= SURE):
+        judged = _polished(hunt, referee, referee.others, strays)
+        lead = referee.lead(judged.predictor())
 
     # A small lead may be luck, and false units would then predict worse than GAMP-RIE does.
     if lead <= (SURE if strays.any() else 0):

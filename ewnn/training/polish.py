@@ -20,7 +20,7 @@ _MOST_EPOCHS = 30
 _SWEEPS = 10  # of Metropolis; the student predicts with the mean of the later half
 _DOUBT = 0.5  # a stray's means shrink by it. A true unit grows back from there, and most false ones fade
 _AT_REST = 0.15  # a step that is this share of √V changes the error by about 2%
-_STEADY = 0.95
+_STEADY = 0.95  # Δ + V is still falling if a step takes it under this share
 
 
 def at_rest(model: Model, data: Data, means: Network, strays: Array) -> Messages:

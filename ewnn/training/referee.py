@@ -43,7 +43,9 @@ class Referee:
         if self.is_white:
             white = Whitened(self.others.X)
             kept = fitting.fit(model, Invariant(model), white, self.others.y, _ROUGH_FIT).kept
-            rival, self.gamp = kept.predictor, kept if kept.q2_hat > MIN_SNR else None
+            rival = kept.predictor
+            if kept.q2_hat > MIN_SNR:
+                self.gamp = kept
         else:
             rival = learn(model, self.others, _ROUGH_FIT).predictor
         self._noise_mean = noise_mean
