@@ -72,7 +72,10 @@ def test_repeated_inputs_are_held_out_together():
     referee = Referee(model, twice, twice.originals, np.random.default_rng(0))
     assert not set(referee.X[:, 0]) & set(referee.others.X[:, 0])
     with pytest.warns(ewnn.ConvergenceWarning, match="α = 0.5,"):
-        assert not ewnn.find_teacher(model, twice, epochs=100, seed=1).converged
+        fits = [ewnn.find_teacher(model, twice, epochs=100, seed=seed) for seed in range(5)]
+    of_a_constant = np.var(data.teacher(model.covariance.test_set(100_000, 30)))
+    assert not any(fit.converged for fit in fits)
+    assert np.median([fit.mmse() for fit in fits]) < 1.05 * of_a_constant  # a lone run can lead by luck
 
 
 def test_false_units_with_a_lead_that_may_be_luck_are_dropped(monkeypatch):
